@@ -89,6 +89,11 @@ impl Index {
         ["threadIdx", "blockIdx", "blockDim", "gridDim"][self as usize]
     }
 
+    /// The variables that a module has.
+    pub fn variables(module: Module) -> Vec<Value> {
+        Self::ALL.iter().filter_map(|it| module.variable(it.variable())).collect()
+    }
+
     /// Where in the frame one axis is. A thread's own index is not there.
     pub fn frame_offset(self, axis: usize) -> Option<usize> {
         let start = match self {

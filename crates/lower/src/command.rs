@@ -57,7 +57,9 @@ pub fn command(args: Vec<OsString>) -> Result<()> {
         |path: &OsString, bytes: &[u8]| write_output(Path::new(path), |it| it.write_all(bytes));
 
     match &words[..] {
-        [step, library, host, device, new_host, new_device, gpus @ ..] if step == "prepare" => {
+        [step, library, host, device, new_host, new_device, gpus @ ..]
+            if step == "prepare" && gpus.len() % 2 == 0 =>
+        {
             let (host, device) = (read(host)?, read(device)?);
             let (gpus, new_gpus): (Vec<_>, Vec<_>) =
                 gpus.as_chunks().0.iter().map(|[a, b]| (a, b)).unzip();

@@ -58,8 +58,7 @@ pub(crate) fn run(module: Module, options: &Options) -> Result<Compiled> {
 /// Unoptimised code keeps its calls, except where lanes must be told apart by where they are.
 fn flatten(module: Module, machine: Machine) -> Result<()> {
     let calls = CallGraph::new(module);
-    let indices: Vec<_> =
-        Index::ALL.iter().filter_map(|it| module.variable(it.variable())).collect();
+    let indices = Index::variables(module);
     let names_index = |operand| indices.contains(&builtins::base_of(operand));
     let meets_others = |it: Value| Operation::of(it).is_some_and(|it| it != Operation::Fail);
     let synchronizing = calls.containing(meets_others);

@@ -4,7 +4,6 @@ use gantry_abi::kernel as abi;
 
 use crate::analysis::{CallGraph, polls};
 use crate::builtins::Operation;
-use crate::fibers::constant;
 use crate::kernel::Kernel;
 use crate::llvm::{Op, Value};
 use crate::loops::Loops;
@@ -49,8 +48,8 @@ pub(crate) fn define(kernel: Kernel, needs: &Needs, thread: Value, loops: Option
     let fields = [
         context.i32(abi::MAGIC),
         context.i32(abi::VERSION),
-        constant(module, context.string(&kernel.display_name())),
-        constant(module, context.int(32).array_of(&words)),
+        module.add_constant(context.string(&kernel.display_name())),
+        module.add_constant(context.int(32).array_of(&words)),
         context.i32(parameters.len() as u32),
         context.i32(kernel.arguments_size()),
         context.i32(u32::try_from(needs.shared_size).unwrap_or(u32::MAX)),

@@ -123,9 +123,9 @@ impl Fibers {
     fn call(&mut self, at: Value, service: usize, site: (u32, u32), operands: &[Value]) -> Value {
         let (context, function) = (self.module.context(), at.block().function());
         let place = at.source().unwrap_or_else(|| format!("'{}'", display_name(function)));
-        let place = constant(self.module, context.string(&place));
+        let place = self.module.add_constant(context.string(&place));
         let site = context.record(&[place, context.i32(site.0), context.i32(site.1)]);
-        let mut arguments = [&[constant(self.module, site)], operands].concat();
+        let mut arguments = [&[self.module.add_constant(site)], operands].concat();
         arguments.resize(4, context.i32(0));
         let caller = self.caller(service);
         Builder::before(at).call(caller, &arguments)
@@ -194,12 +194,4 @@ impl Fibers {
         builder.ret(None);
         function
     }
-}
-
-/// Puts a constant in memory.
-pub(crate) fn constant(module: Module, value: Value) -> Value {
-    let variable = module.add_variable("", value);
-    variable.set_linkage(Linkage::Private);
-    variable.set_read_only(true);
-    variable
 }

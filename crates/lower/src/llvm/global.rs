@@ -215,7 +215,8 @@ impl Value {
                 counted(|it| c!(LLVMGetStringAttributeKind(attribute, it))).starts_with("gantry")
             };
             let kind = || -> u32 { c!(LLVMGetEnumAttributeKind(attribute)) };
-            if if is_text { !is_ours() } else { kept.contains(&kind()) } {
+            let is_kept = if is_text { !is_ours() } else { kept.contains(&kind()) };
+            if is_kept {
                 self.attach(WHOLE, attribute);
             }
         }

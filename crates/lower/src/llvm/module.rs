@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use gantry_diag::{Diagnostic, Result, bail, error};
 
 use super::ffi::{self, c_string, counted_bytes, terminated};
-use super::{Type, Value};
+use super::{Linkage, Type, Value};
 
 handles! {
     /// Owns types and constants. Modules that exchange either must share one.
@@ -155,6 +155,14 @@ impl Module {
         let name = c_string(name);
         let variable: Value = c!(LLVMAddGlobal(self, initializer.ty(), name.as_ptr()));
         variable.set_initializer(Some(initializer));
+        variable
+    }
+
+    /// Puts a constant in memory, where no other file can see it.
+    pub fn add_constant(self, value: Value) -> Value {
+        let variable = self.add_variable("", value);
+        variable.set_linkage(Linkage::Private);
+        variable.set_read_only(true);
         variable
     }
 

@@ -88,6 +88,10 @@ enumeration!(Predicate {
 });
 
 impl Predicate {
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Sgt | Self::Sge | Self::Slt | Self::Sle)
+    }
+
     /// The same test with its operands exchanged.
     pub fn swapped(self) -> Self {
         match self {

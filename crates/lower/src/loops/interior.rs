@@ -3,10 +3,13 @@
 //! In most blocks every thread passes `if (i < n)`, and no index overflows as it is widened. Such
 //! indices are *affine* in the thread's, so their least and greatest values in a block follow from
 //! a few multiplications. One test for the block then stands for several in each vector.
+//!
+//! A guard such as `if (t >= step)` parts the threads of every block. The copy then starts at that
+//! [`Threshold`], and the threads before it are left to the ordinary loops.
 
 use foldhash::{HashMap, HashSet};
 
-use super::known::{Roles, evaluate, implied};
+use super::known::{Guard, Roles, evaluate, implied};
 use super::regions::{Parameter, Region};
 use crate::analysis::Cfg;
 use crate::builtins::{Index, Input};
@@ -15,7 +18,7 @@ use crate::llvm::{Builder, Op, Predicate, Value};
 /// A region with more instructions has little to gain, and would take long to compile twice.
 pub(super) const LARGEST: usize = 300;
 
-/// What holds for all threads of a block, if all the `tests` do.
+/// What holds for all threads of a block from some `threadIdx.x` on, if all the `tests` do.
 #[derive(Default)]
 pub(super) struct Interior {
     /// Comparisons, with their results.
@@ -25,7 +28,7 @@ pub(super) struct Interior {
     pub tests: Vec<Value>,
 }
 
-/// The value for thread 0, plus a step for each axis. This wraps round as the program's sums do.
+/// The value for the first thread, plus a step for each axis. This wraps round as the program's sums do.
 #[derive(Clone, Copy)]
 struct Affine {
     base: Value,
@@ -33,15 +36,17 @@ struct Affine {
 }
 
 impl Interior {
-    /// Writes the tests, given the region's parameters and the block's size.
+    /// Writes the tests, given the region's parameters, that `start`, and the block's size.
     pub fn find(
         builder: &Builder,
         (region, cfg): (&Region, &Cfg),
         given: &HashMap<Value, Value>,
-        size: [Value; 3],
+        start: Value,
+        [width, height, depth]: [Value; 3],
     ) -> Self {
+        let size = [builder.sub(width, start), height, depth];
         let (roles, found, forms) = (Roles::of(region), Self::default(), HashMap::default());
-        let mut finder = Finder { builder, roles, given, size, found, forms };
+        let mut finder = Finder { builder, roles, given, start, size, found, forms };
         for (comparison, result) in guards(cfg) {
             finder.settle(comparison, result);
         }
@@ -49,6 +54,50 @@ impl Interior {
             finder.affine(widening);
         }
         finder.found
+    }
+}
+
+/// A guard that every thread from some `threadIdx.x` on passes, and the only one of its region.
+#[derive(Clone, Copy)]
+pub(super) struct Threshold(Guard);
+
+impl Threshold {
+    pub fn find(region: &Region, cfg: &Cfg) -> Option<Self> {
+        use Predicate as P;
+        let roles = Roles::of(region);
+        let mut parting = guards(cfg);
+        parting.retain(|&(comparison, _)| !roles.is_known_at_start(comparison));
+        let [(comparison, passes)] = parting[..] else { return None };
+        let guard = roles.guard(comparison, passes)?;
+        // LLVM writes `t > 0` as `t != 0`.
+        let is_lower = [P::Ugt, P::Uge, P::Sgt, P::Sge].contains(&guard.predicate)
+            || guard.predicate == P::Ne && guard.limit.as_int() == Some(0);
+        is_lower.then_some(Self(guard))
+    }
+
+    /// The first thread of the first vector that passes whole, or else `width`. That is a multiple
+    /// of `lanes`, or the result is not used.
+    pub fn compute(
+        self,
+        builder: &Builder,
+        given: &HashMap<Value, Value>,
+        width: Value,
+        lanes: u32,
+    ) -> Value {
+        let (limit, is_signed) = self.0.wide_limit(builder, given);
+        let limit =
+            if is_signed { builder.intrinsic("smax", &[limit, limit.ty().zero()]) } else { limit };
+        let limit = builder.intrinsic("umin", &[limit, builder.resize(width, limit.ty(), false)]);
+        let is_inclusive = matches!(self.0.predicate, Predicate::Uge | Predicate::Sge);
+        let slack = builder.context.i32(lanes - u32::from(is_inclusive));
+        let start = builder.add(builder.resize(limit, width.ty(), false), slack);
+        let start = builder.and(start, builder.context.i32(-i64::from(lanes)));
+        builder.intrinsic("umin", &[start, width])
+    }
+
+    /// The comparison, and its result from there on.
+    pub fn settled(self) -> (Value, bool) {
+        (self.0.comparison, self.0.passes)
     }
 }
 
@@ -69,6 +118,7 @@ struct Finder<'a> {
     builder: &'a Builder,
     roles: Roles,
     given: &'a HashMap<Value, Value>,
+    start: Value,
     size: [Value; 3],
     forms: HashMap<Value, Option<Affine>>,
     found: Interior,
@@ -86,7 +136,7 @@ impl Finder<'_> {
 
         let (left, right) = (comparison.operand(0), comparison.operand(1));
         let (left, right) = (self.affine(left)?, self.affine(right)?);
-        let is_signed = matches!(predicate, P::Slt | P::Sle | P::Sgt | P::Sge | P::Ne);
+        let is_signed = predicate.is_signed() || predicate == P::Ne;
         let (left, right) = (self.range(left, is_signed), self.range(right, is_signed));
         let builder = self.builder;
         let below = |predicate| builder.compare(predicate, left[1], right[0]);
@@ -126,7 +176,7 @@ impl Finder<'_> {
         let (builder, ty) = (self.builder, value.ty());
         if let Some(Parameter::Input(Input::Index(Index::Thread, axis))) = self.roles.get(value) {
             let steps = std::array::from_fn(|at| (at == axis).then(|| ty.constant(1)));
-            return Some(Affine { base: ty.zero(), steps });
+            return Some(Affine { base: if axis == 0 { self.start } else { ty.zero() }, steps });
         } else if self.roles.is_known_at_start(value) {
             let base = builder.freeze(evaluate(builder, value, self.given));
             return Some(Affine { base, steps: [None; 3] });

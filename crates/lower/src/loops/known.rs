@@ -5,7 +5,27 @@ use foldhash::{HashMap, HashSet};
 use super::regions::{Parameter, Region};
 use crate::analysis::is_pure;
 use crate::builtins::{Index, Input, base_of};
-use crate::llvm::{Builder, Op, Value};
+use crate::llvm::{Builder, Op, Predicate, Value};
+
+/// A comparison of `threadIdx.x` with a limit that is known when the region starts.
+#[derive(Clone, Copy)]
+pub(super) struct Guard {
+    pub comparison: Value,
+    /// Its result for the threads that pass.
+    pub passes: bool,
+    /// What `threadIdx.x` must be, relative to `limit`, to pass.
+    pub predicate: Predicate,
+    pub limit: Value,
+}
+
+impl Guard {
+    /// The limit in 64 bits, and whether it is signed.
+    pub fn wide_limit(self, builder: &Builder, given: &HashMap<Value, Value>) -> (Value, bool) {
+        let limit = builder.freeze(evaluate(builder, self.limit, given));
+        let is_signed = self.predicate.is_signed();
+        (builder.resize(limit, builder.context.int(64), is_signed), is_signed)
+    }
+}
 
 /// What each parameter of a region stands for.
 pub(super) struct Roles(HashMap<Value, Parameter>);
@@ -29,6 +49,25 @@ impl Roles {
             }
         }
         seen.into_iter().filter_map(|it| self.get(it)).collect()
+    }
+
+    /// The guard that a thread has passed if `comparison` gives `passes`.
+    pub fn guard(&self, comparison: Value, passes: bool) -> Option<Guard> {
+        let (left, right) = (comparison.operand(0), comparison.operand(1));
+        let predicate = comparison.predicate();
+        let predicate = if passes { predicate } else { predicate.negated() };
+        let (predicate, limit) = match () {
+            _ if self.is_x(left) => (predicate, right),
+            _ if self.is_x(right) => (predicate.swapped(), left),
+            _ => return None,
+        };
+        self.is_known_at_start(limit).then_some(Guard { comparison, passes, predicate, limit })
+    }
+
+    fn is_x(&self, value: Value) -> bool {
+        let is_widened = value.is(Op::ZExt) && value.ty().is_int(64);
+        let value = if is_widened { value.operand(0) } else { value };
+        self.get(value) == Some(Parameter::Input(Input::X))
     }
 
     /// Whether all threads share a value, and it can be computed before the first of them runs.

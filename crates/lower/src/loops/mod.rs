@@ -19,7 +19,7 @@
 //! | [`carry`] | Decides how each value gets across a cut: `i` is computed anew, `s` kept once |
 //! | [`regions`] | Copies each region into a function that runs it for one thread |
 //! | [`bound`] | Finds a guard such as `t < s`, at which the loop can stop |
-//! | [`interior`] | Finds a test by which a whole block can skip guards such as `i < n` |
+//! | [`interior`] | Finds a test by which a whole block can skip guards such as `i < n`, or most of it `t >= s` |
 //! | [`ahead`] | Prefetches the next block's data |
 //! | [`widen`] | Writes a region for a vector of threads, with a mask where they diverge |
 //! | [`block`] | Puts the loops around that, and goes from region to region |

@@ -5,7 +5,7 @@ use gantry_abi::kernel::WARP_SIZE;
 
 use super::shape_in_vector;
 use crate::analysis::{CallGraph, Cfg, Group, Shapes, wait_in};
-use crate::builtins::{Index, Input, Operation};
+use crate::builtins::{Index, Input, Operation, base_of};
 use crate::kernel::{Kernel, display_name};
 use crate::llvm::{Module, Op, Value};
 
@@ -18,12 +18,11 @@ pub(super) struct Obstacles<'a> {
 
 impl<'a> Obstacles<'a> {
     pub fn new(module: Module, foreign: &'a [String]) -> Self {
-        let indices = Index::ALL.iter().filter_map(|it| module.variable(it.variable()));
-        let indices: Vec<_> = indices.collect();
+        let indices = Index::variables(module);
         let is_aware = |instruction: Value| {
             matches!(Input::of(instruction), Some(Input::Index(..)))
                 || Operation::of(instruction).is_some_and(|it| it.is_barrier() || it.is_for_warp())
-                || instruction.operands().any(|it| indices.contains(&crate::builtins::base_of(it)))
+                || instruction.operands().any(|it| indices.contains(&base_of(it)))
         };
         let is_aware = |it: &Value| it.instructions().into_iter().any(is_aware) || waits(*it);
         let callable = module.definitions().into_iter().filter(|it| Kernel::of(*it).is_none());

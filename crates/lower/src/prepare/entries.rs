@@ -3,7 +3,7 @@
 use gantry_abi::entry::{Field, Fields, Layout, SYMBOL_PREFIX, Table, gpu_flags, model_code};
 use gantry_target::Model;
 
-use crate::llvm::{Linkage, Module, Value};
+use crate::llvm::{Module, Value};
 
 pub(super) const FIELDS: Fields = Layout::Versioned.fields();
 
@@ -71,11 +71,8 @@ impl Entry {
     }
 
     pub fn rename(&mut self, name: String) {
-        let field = FIELDS.name;
-        let text = self.host().add_variable("", self.host().context().string(&name));
-        text.set_linkage(Linkage::Private);
-        text.set_read_only(true);
-        let old = self.get(field).expect("an entry has a name");
+        let text = self.host().add_constant(self.host().context().string(&name));
+        let old = self.get(FIELDS.name).expect("an entry has a name");
         text.set_section(&old.section());
         old.replace_uses(text);
         old.delete_variable();

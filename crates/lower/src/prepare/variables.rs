@@ -8,6 +8,9 @@ use crate::builtins::Input;
 use crate::edit::localize;
 use crate::llvm::{Linkage, Module, Value};
 
+/// A vector that lies across two of these takes twice as long to load or store.
+const CACHE_LINE: u32 = 64;
+
 /// An OS thread runs one block at a time, so static shared variables become thread-local. The
 /// `extern` ones, which the headers mark as weak, all name the launch's dynamic shared memory.
 pub(super) fn place_shared(device: Module, defined: &[Value]) {
@@ -21,6 +24,9 @@ pub(super) fn place_shared(device: Module, defined: &[Value]) {
             match is_extern {
                 true => variable.set_linkage(Linkage::External),
                 false => variable.set_initializer(Some(ty.zero())),
+            }
+            if !is_extern && device.size_of(ty) >= CACHE_LINE.into() {
+                variable.set_alignment(variable.alignment().max(CACHE_LINE));
             }
             localize(variable, |builder| {
                 Some(builder.intrinsic("threadlocal.address", &[variable]))

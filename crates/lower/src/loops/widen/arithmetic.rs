@@ -70,7 +70,7 @@ impl Widener<'_> {
 
     fn derive_line(&mut self, instruction: Value, inputs: &[Value], line: Line) -> (Value, Value) {
         let (builder, ty) = (self.builder, instruction.ty());
-        let bases: Vec<_> = inputs.iter().map(|&input| self.base(input)).collect();
+        let mut bases: Vec<_> = inputs.iter().map(|&input| self.base(input)).collect();
         let mut tests: Vec<_> = inputs.iter().map(|&input| self.holds(input)).collect();
         let stride = |input: Value| self.shapes.of(input).line().map_or(0, |line| line.stride);
         let moves = inputs.iter().position(|&input| stride(input) != 0);
@@ -87,10 +87,18 @@ impl Widener<'_> {
             }
             op => op,
         };
+        // Under `if (t > 0)`, `t - 1` wraps round only in a lane that is idle. So a widening is made
+        // in the first active lane, and its line is drawn back from there.
+        let is_anchored = matches!(op, Op::ZExt | Op::SExt) && !line.is_proven && !self.is_full();
+        let lead = is_anchored.then(|| self.rise_to_first_lane(line.stride, ty));
+        if let Some(lead) = lead {
+            bases[0] = builder.add(bases[0], builder.resize(lead, bases[0].ty(), false));
+        }
         let base = match self.lane_bits(instruction) {
             Some(_) => ty.zero(),
             None => self.rebuild(instruction, op, &bases, ty),
         };
+        let base = lead.map_or(base, |lead| builder.sub(base, lead));
 
         let is_linear = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Xor | Op::Gep)
             || matches!(op, Op::Trunc | Op::Freeze | Op::PtrToInt | Op::Or);
@@ -111,6 +119,14 @@ impl Widener<'_> {
         let yes = builder.context.bool(true);
         let tests = tests.into_iter().filter(|&test| test != yes);
         (base, tests.reduce(|a, b| builder.and(a, b)).unwrap_or(yes))
+    }
+
+    /// How far a line with this stride rises from lane 0 to the first active lane.
+    fn rise_to_first_lane(&self, stride: i64, ty: Type) -> Value {
+        let builder = self.builder;
+        let lanes = builder.resize(self.mask, ty, false);
+        let first = builder.intrinsic("cttz", &[lanes, builder.context.bool(true)]);
+        builder.mul(first, ty.constant(stride))
     }
 
     /// Whether `first + span` does not overflow.
