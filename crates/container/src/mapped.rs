@@ -58,6 +58,11 @@ impl MappedFile {
         }
     }
 
+    /// Whether it was mapped, which shows that it is a plain file.
+    pub fn is_mapped(&self) -> bool {
+        matches!(self.contents, Contents::Mapped(_))
+    }
+
     /// Stops `part` of the file from counting as this process's memory, until it is next read.
     #[cfg_attr(unix, expect(unsafe_code, reason = "the advice would discard a private change"))]
     #[cfg_attr(not(unix), expect(unused_variables))]

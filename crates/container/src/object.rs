@@ -180,11 +180,13 @@ impl<'a> Object<'a> {
 
     /// The libraries that an ELF object asks for with `#pragma comment(lib, ...)`.
     pub fn dependent_libraries(&self) -> Result<Vec<&'a [u8]>> {
-        if let Reader::Bitcode(bitcode) = &self.reader {
-            return Ok(bitcode.dependent_libraries()?);
-        }
-        let names = self.section(".deplibs")?.unwrap_or_default().split(|&byte| byte == 0);
-        Ok(names.filter(|name| !name.is_empty()).collect())
+        let names = match &self.reader {
+            Reader::Bitcode(bitcode) => return Ok(bitcode.dependent_libraries()?),
+            Reader::Elf32(elf) => elf.dependent_libraries()?,
+            Reader::Elf64(elf) => elf.dependent_libraries()?,
+            _ => &[],
+        };
+        Ok(names.split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect())
     }
 
     /// Whether anything is placed in a section with one of these names.

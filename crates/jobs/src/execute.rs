@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use gantry_cmdline::replace_bytes;
 use gantry_diag::{Error, Escaped, Result, error};
 
-use crate::cache::{Lookup, Work};
+use crate::cache::{Deposit, Lookup, Work};
 use crate::cleanup::Unfinished;
 use crate::command::Streams;
 use crate::graph::{Action, Tool, Voice};
@@ -20,11 +20,16 @@ use crate::{Command, Job, Report, Runner, launcher};
 pub(crate) type Aliases = [(String, String)];
 
 impl Runner {
-    pub(crate) fn execute(&self, job: Job<'_>, aliases: &Aliases) -> Outcome {
+    /// Does the job, and leaves to the caller what the cache is to keep of it.
+    pub(crate) fn execute(
+        &self,
+        job: Job<'_>,
+        aliases: &Aliases,
+    ) -> (Outcome, Option<Deposit<'_>>) {
         let Job { task, inputs, outputs, depfile, action } = job;
         let kept = outputs.iter().filter(|path| !self.is_scratch(path));
         let unfinished: Vec<_> = kept.cloned().filter_map(Unfinished::output).collect();
-        let mut outcome = Outcome::default();
+        let (mut outcome, mut deposit) = (Outcome::default(), None);
         let result = self.trace.span(&task, || match action {
             Action::Builtin(work, _) => work(),
             Action::Run(mut tool) => {
@@ -35,7 +40,9 @@ impl Runner {
                 let mut report = match &tool.reuse {
                     Some(reuse) => {
                         let work = Work { task, command, inputs, outputs, depfile, reuse, aliases };
-                        self.reuse_or_run(&work, run, &mut outcome)?
+                        let (report, left) = self.reuse_or_run(&work, run, &mut outcome)?;
+                        deposit = left;
+                        report
                     }
                     None => run()?,
                 };
@@ -48,7 +55,7 @@ impl Runner {
             Ok(()) => unfinished.into_iter().for_each(Unfinished::keep),
             Err(error) => outcome.error = Some(error),
         }
-        outcome
+        (outcome, deposit)
     }
 
     fn reuse_or_run(
@@ -56,7 +63,7 @@ impl Runner {
         work: &Work,
         run: impl FnOnce() -> Result<Report>,
         outcome: &mut Outcome,
-    ) -> Result<Report> {
+    ) -> Result<(Report, Option<Deposit<'_>>)> {
         let lookup = self.cache.look_up(work, self)?;
         if self.settings.explain {
             let verdict = match &lookup {
@@ -67,15 +74,14 @@ impl Runner {
             outcome.remark = Some(Escaped(&format!("{}: {verdict}", work.task)).to_string());
         }
         let miss = match lookup {
-            Lookup::Hit(report) => return Ok(report),
+            Lookup::Hit(report) => return Ok((report, None)),
             Lookup::Miss(miss) => Some(miss),
             Lookup::Uncached(_) => None,
         };
         let report = run()?;
-        if let Some(miss) = miss.filter(|_| report.status.success()) {
-            self.cache.keep(miss, work, &report);
-        }
-        Ok(report)
+        let deposit =
+            miss.filter(|_| report.status.success()).and_then(|it| it.deposit(work, &report));
+        Ok((report, deposit))
     }
 
     fn run_tool(

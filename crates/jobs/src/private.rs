@@ -3,7 +3,7 @@
 //! The cache holds the user's code, and answers that become command lines. A file is as open as its
 //! directory and no more, so a user who wants to share a cache has only to make the directories.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -54,10 +54,18 @@ pub(crate) fn options_like(directory: &Path) -> io::Result<OpenOptions> {
 
 /// Makes or replaces the file at `path` in one step. It is no more open than its directory.
 pub fn write_guarded(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    fill_guarded(path, |file| file.write_all(bytes))
+}
+
+/// Likewise, with what `fill` writes.
+pub(crate) fn fill_guarded(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
     let directory = path.parent().unwrap_or(path);
     create_all(directory)?;
     let (mut file, temporary) = create_temporary(directory, options_like(directory)?)?;
-    file.write_all(bytes)?;
+    fill(&mut file)?;
     drop(file);
     temporary.finish(|temporary| std::fs::rename(temporary, path))
 }

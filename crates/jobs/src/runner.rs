@@ -7,6 +7,7 @@ use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use gantry_diag::Result;
@@ -14,6 +15,7 @@ use gantry_diag::Result;
 use self::room::{Room, Seat};
 use crate::cache::{Cache, footprint};
 use crate::command::Streams;
+use crate::execute::Aliases;
 use crate::export::Listing;
 use crate::graph::Product;
 use crate::progress::Progress;
@@ -25,6 +27,9 @@ use crate::{Command, Graph, GraphFormat, Job, Report, cleanup, write_output};
 
 /// How often to look for a free token, and to renew the progress line.
 const TICK: Duration = Duration::from_millis(20);
+
+/// From this size, a scratch file's room on the disk matters more than the time that its removal takes.
+const BIG: u64 = 16 << 20;
 
 /// What the user asked of the runner.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -111,8 +116,9 @@ impl Runner {
         let room = Room::new(&self.settings, jobs.len());
         let mut jobs: Vec<Option<Job>> = jobs.into_iter().map(Some).collect();
         let (mut running, mut done) = (Vec::<(usize, String)>::new(), 0);
+        let mut spent = Vec::<PathBuf>::new();
 
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             let (sender, ended) = mpsc::channel();
             loop {
                 let taken: Vec<Seat> = running.iter().map(|&(id, _)| seats[id]).collect();
@@ -122,12 +128,13 @@ impl Runner {
                     self.settings.verbose.then(|| transcript.announce(id, job.to_string()));
                     running.push((id, job.task.clone()));
                     let (sender, aliases) = (sender.clone(), &aliases);
-                    // A panic must come back to this loop, which would otherwise wait for ever.
-                    let work = AssertUnwindSafe(move || self.execute(job, aliases));
-                    scope.spawn(move || drop(sender.send((id, catch_unwind(work)))));
+                    scope.spawn(move || {
+                        self.work_on(job, aliases, |end| _ = sender.send((id, end)))
+                    });
                     continue;
                 }
                 room.shrink_to(&taken);
+                spent.drain(..).for_each(|path| cleanup::remove(&path));
                 let Some((_, oldest_task)) = running.first() else { break };
                 let is_watching = progress.is_wanted() || room.jobserver.is_some();
                 let Ok((id, outcome)) =
@@ -147,10 +154,24 @@ impl Runner {
                     transcript.record(skipped, Outcome::default());
                 }
                 transcript.record(id, outcome);
-                edges[id].iter().for_each(|input| self.release(&mut products[input.0]));
+                spent.extend(
+                    edges[id].iter().filter_map(|input| self.release(&mut products[input.0])),
+                );
             }
         });
         transcript.finish()
+    }
+
+    /// A job's thread. It reports the job's `end` first, and then sees to the cache.
+    fn work_on(&self, job: Job<'_>, aliases: &Aliases, end: impl FnOnce(thread::Result<Outcome>)) {
+        // A panic must come back to the loop, which would otherwise wait for ever.
+        match catch_unwind(AssertUnwindSafe(|| self.execute(job, aliases))) {
+            Ok((outcome, deposit)) => {
+                end(Ok(outcome));
+                deposit.into_iter().for_each(|deposit| self.cache.keep(deposit));
+            }
+            Err(panic) => end(Err(panic)),
+        }
     }
 
     fn seat(&self, job: &Job<'_>) -> Seat {
@@ -161,13 +182,16 @@ impl Runner {
         }
     }
 
-    /// Removes a scratch file once its last reader has ended, so that a chain of big files never
-    /// has more than two on disk.
-    fn release(&self, product: &mut Product) {
+    /// Gives up a scratch file once its last reader has ended. A big one goes now, so that a chain
+    /// of those never has more than two on disk. A small one is returned, to go when no job waits.
+    fn release(&self, product: &mut Product) -> Option<PathBuf> {
         product.readers -= 1;
-        if product.readers == 0 && self.is_scratch(&product.path) {
-            cleanup::remove(&product.path);
+        let path = Some(&product.path).filter(|it| product.readers == 0 && self.is_scratch(it))?;
+        if path.metadata().is_ok_and(|it| it.len() < BIG) {
+            return Some(path.clone());
         }
+        cleanup::remove(path);
+        None
     }
 
     pub(crate) fn is_scratch(&self, path: &Path) -> bool {

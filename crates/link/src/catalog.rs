@@ -6,12 +6,15 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use gantry_abi::entry::{SYMBOL_PREFIX, Table};
-use gantry_container::{Code, Definition, Image, Object, Origin, Symbol};
+use gantry_container::{Code, Definition, Image, Object, Origin, Symbol, in_parallel};
 use gantry_diag::{Context, Errors, Result};
 use gantry_target::{Model, Models, Target};
 
 use crate::inputs::{Inputs, Name, UnitId};
 use crate::register::Hook;
+
+/// Fewer are read before another thread has started.
+const UNITS_PER_THREAD: usize = 128;
 
 /// The contents of every unit of a link.
 pub(crate) struct Catalog<'a> {
@@ -43,9 +46,11 @@ pub(crate) struct DeviceCode<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn new(inputs: &'a Inputs<'a>) -> Result<Self> {
+        let ids: Vec<_> = inputs.ids().collect();
+        let read = |&id: &UnitId| Contents::read(inputs, id).context(inputs.name(id));
+        let results = in_parallel(&ids, ids.len().div_ceil(UNITS_PER_THREAD), read);
         let mut errors = Errors::default();
-        let read = |id| errors.keep(Contents::read(inputs, id).context(inputs.name(id)));
-        let units = inputs.ids().filter_map(read).collect();
+        let units = results.into_iter().filter_map(|result| errors.keep(result)).collect();
         errors.finish().map(|()| Self { units })
     }
 

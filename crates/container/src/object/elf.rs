@@ -55,6 +55,15 @@ impl<'a, Header: FileHeader<Endian = Endianness>> Elf<'a, Header> {
         entry.string(self.endian, strings).ok()
     }
 
+    /// The names of the libraries that the object asks for, each with a NUL after it.
+    pub fn dependent_libraries(&self) -> Result<&'a [u8]> {
+        let is_list = |it: &&Header::SectionHeader| {
+            it.sh_type(self.endian) == elf::SHT_LLVM_DEPENDENT_LIBRARIES
+        };
+        let Some(header) = self.sections.iter().find(is_list) else { return Ok(&[]) };
+        header.data(self.endian, self.bytes).at(self.offset_of(header))
+    }
+
     pub fn entry_names(&self) -> Result<Vec<&'a [u8]>> {
         let Self { bytes, endian, sections, .. } = *self;
         let mut names = Vec::new();
@@ -157,8 +166,9 @@ impl<'a, Header: FileHeader<Endian = Endianness>> Native<'a> for Elf<'a, Header>
 
         // Nearly every symbol in a COMDAT is also weak, so the groups are seldom read.
         let mut comdats = None;
-        let mut symbols = Vec::new();
-        for (index, raw) in table.enumerate().filter(|(_, raw)| !raw.is_local()) {
+        let globals = || table.enumerate().filter(|(_, raw)| !raw.is_local());
+        let mut symbols = Vec::with_capacity(globals().count());
+        for (index, raw) in globals() {
             let offset = self.offset_of(raw);
             let definition = match raw.st_shndx(endian) {
                 elf::SHN_UNDEF => Definition::Undefined,

@@ -93,7 +93,7 @@ pub fn build_once(
         let (state, bytes) = (stamp::state_of(&spelt), std::fs::read(program).ok()?);
         let has_stayed = |path: &PathBuf| Stamp::of(path).is_none_or(|it| it.predates(started));
         let fields = [&[&state.as_bytes()[..], &bytes], &spelt[..]].concat();
-        paths.iter().all(has_stayed).then(|| store.put(&key, &fields))
+        paths.iter().all(has_stayed).then(|| store.put(&key, &fields, &[]))
     };
     // A program that is not kept is only built again.
     let _ = keep();

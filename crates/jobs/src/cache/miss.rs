@@ -1,11 +1,11 @@
 //! A job that was not in the cache: keeping its result if that is safe, and saying why it missed.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use aho_corasick::AhoCorasick;
 use blake3::Hash;
-use gantry_diag::Result;
 
 use super::headers::{describe_headers, header_holding, headers_read, links_among, loose_of};
 use super::recipe::{self, Ingredient, Recipe, difference};
@@ -13,7 +13,7 @@ use super::{Store, Work};
 use crate::stamp::Changes;
 use crate::{Report, record};
 
-/// A result is held in memory on its way, so there is a limit to one.
+/// A result is held in memory on its way back, so there is a limit to one.
 const LARGEST_RESULT: u64 = 512 << 20;
 
 pub(crate) struct Miss<'c> {
@@ -24,8 +24,24 @@ pub(crate) struct Miss<'c> {
     pub(super) start: SystemTime,
 }
 
-impl Miss<'_> {
-    pub(super) fn keep(&self, work: &Work, report: &Report) -> Result<()> {
+/// What a job leaves for the store. It holds the job's outputs open, so later jobs need not wait for
+/// it to be written before they remove those.
+pub(crate) struct Deposit<'c> {
+    pub(super) store: &'c Store,
+    pub(super) records: Vec<Record>,
+}
+
+pub(super) struct Record {
+    pub key: Hash,
+    pub fields: Vec<Vec<u8>>,
+    /// Their contents are the last fields.
+    pub files: Vec<File>,
+}
+
+impl<'c> Miss<'c> {
+    /// The result of a job that has succeeded, if that is safe to keep, and a note for `--explain`.
+    pub(crate) fn deposit(&self, work: &Work, report: &Report) -> Option<Deposit<'c>> {
+        let mut records = Vec::new();
         let (headers, doubt) = match self.headers(work) {
             Ok(headers) => (headers, self.doubt(work, report)),
             Err(doubt) => (Vec::new(), Some(doubt)),
@@ -33,26 +49,26 @@ impl Miss<'_> {
         let (paths, mut headers): (Vec<_>, Vec<_>) = headers.into_iter().unzip();
         headers.extend(links_among(&paths));
         if doubt.is_none() {
-            let mut fields =
+            let fields =
                 vec![loose_of(work).to_vec(), report.stdout.clone(), report.stderr.clone()];
-            for path in work.outputs {
-                let Ok(bytes) = std::fs::read(path) else { return Ok(()) };
-                fields.push(bytes);
-            }
+            let files =
+                work.outputs.iter().map(|path| File::open(path).ok()).collect::<Option<_>>()?;
             let mut key = self.recipe.key();
             if work.reuse.headers.is_some() {
                 let names = paths.iter().map(|path: &PathBuf| path.as_os_str().as_encoded_bytes());
-                self.store.put(&key, &names.collect::<Vec<_>>())?;
+                let fields = names.map(<[u8]>::to_vec).collect();
+                records.push(Record { key, fields, files: Vec::new() });
                 key = recipe::key(&key, &headers);
             }
-            self.store.put(&key, &fields)?;
+            records.push(Record { key, fields, files });
         }
 
         let ingredients = self.recipe.ingredients.iter().chain(&headers);
         let lines = ingredients.map(|(name, state)| [state.as_bytes(), name.as_bytes()].concat());
         let note: Vec<_> =
             [doubt.unwrap_or_default().into_bytes()].into_iter().chain(lines).collect();
-        self.store.put(&note_key(work), &note)
+        records.push(Record { key: note_key(work), fields: note, files: Vec::new() });
+        Some(Deposit { store: self.store, records })
     }
 
     /// The headers that the job has read, as it saw them. The error is why not all that it has read

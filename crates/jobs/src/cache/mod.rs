@@ -29,6 +29,7 @@ use gantry_cmdline::from_bytes;
 use gantry_diag::{Diagnostic, Result};
 
 use self::headers::{check_headers, describe_headers, loose_of};
+pub(crate) use self::miss::Deposit;
 use self::miss::Miss;
 use self::recipe::Recipe;
 pub use self::store::{Store, Usage, parse_size};
@@ -108,12 +109,13 @@ impl Cache {
         Ok(Lookup::Miss(Miss { store, recipe, objection, start }))
     }
 
-    /// Stores the result of a job that has succeeded, if that is safe.
-    pub(crate) fn keep(&self, miss: Miss, work: &Work, report: &Report) {
-        if let Err(error) = miss.keep(work, report)
+    /// Writes a deposit to its store. The build does not depend on that, so a failure is a warning.
+    pub(crate) fn keep(&self, Deposit { store, records }: Deposit) {
+        if let Err(error) =
+            records.iter().try_for_each(|it| store.put(&it.key, &it.fields, &it.files))
             && !self.has_warned.swap(true, Ordering::Relaxed)
         {
-            let root = miss.store.root().display();
+            let root = store.root().display();
             Diagnostic::new(format_args!("cannot write to the cache in {root}: {error}"))
                 .help("set GANTRY_CACHE to a writable directory, or to 'off'")
                 .warn();

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use blake3::{Hash, Hasher};
 use gantry_cmdline::{OsStrExt, from_bytes};
 use gantry_diag::{Context, Result, bail};
@@ -43,8 +43,11 @@ pub(super) struct Recipe {
 impl Recipe {
     pub fn of(work: &Work, runner: &Runner) -> Result<Self> {
         let (names, placeholders) = accidents(work, runner);
-        let accidents =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(names)?;
+        // A quicker automaton takes milliseconds to build, and there is little text to search.
+        let accidents = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(names)?;
         let (ingredients, watched, fresh) = Default::default();
         let mut recipe = Self { ingredients, watched, fresh, is_unsettled: false, accidents };
         recipe.add_command(work, &placeholders);

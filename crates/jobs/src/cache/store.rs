@@ -80,15 +80,25 @@ impl Store {
         read(&fields)
     }
 
-    pub(super) fn put(&self, key: &Hash, fields: &[impl AsRef<[u8]>]) -> Result<()> {
-        let bytes = record::encode(key, fields);
-        let size = (bytes.len() as u64).next_multiple_of(BLOCK);
+    /// Stores `fields`, and then the contents of `files`.
+    pub(super) fn put(
+        &self,
+        key: &Hash,
+        fields: &[impl AsRef<[u8]>],
+        files: &[File],
+    ) -> Result<()> {
+        let mut lengths: Vec<_> = fields.iter().map(|it| it.as_ref().len() as u64).collect();
+        for file in files {
+            lengths.push(file.metadata()?.len());
+        }
+        let size = record::size(lengths.into_iter()).next_multiple_of(BLOCK);
         if size > self.limit {
             return Ok(());
         }
         private::create_all(&self.directory())?;
         self.make_room(size)?;
-        match private::write_guarded(&self.directory().join(key.to_string()), &bytes) {
+        let path = self.directory().join(key.to_string());
+        match private::fill_guarded(&path, |out| record::write(key, fields, files, out)) {
             // Another command has trimmed the file before it had its name.
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             written => Ok(written?),
@@ -185,7 +195,7 @@ mod tests {
         let key = |number: u8| blake3::hash(&[number]);
         let has = |number| store.get(&key(number), |fields| Some(fields[0][0])) == Some(number);
         for number in 0..20 {
-            store.put(&key(number), &[[number]]).unwrap();
+            store.put(&key(number), &[[number]], &[]).unwrap();
             let file = File::open(store.directory().join(key(number).to_string())).unwrap();
             file.set_modified(
                 SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(number.into()),

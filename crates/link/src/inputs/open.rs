@@ -20,7 +20,7 @@ impl Store {
             return Ok(MappedFile::already_read(path, bytes.clone()));
         }
         let file = MappedFile::open(path)?;
-        if is_pipe(path) {
+        if !file.is_mapped() && is_pipe(path) {
             self.drained.borrow_mut().insert(path.into(), file.bytes().into());
         }
         Ok(file)

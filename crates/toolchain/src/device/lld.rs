@@ -1,6 +1,7 @@
 //! What the families that link with an ELF linker, lld as a rule, have in common.
 
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 
 use gantry_cmdline::concat;
 use gantry_container::archive_writer::write_archive;
@@ -8,7 +9,7 @@ use gantry_container::{MappedFile, keep_groups};
 use gantry_diag::Result;
 use gantry_jobs::{Command, Job, Runner, write_scratch};
 
-use super::{DeviceFlags, DeviceLink, Plan, SymbolRules};
+use super::{DeviceFlags, DeviceLink, Input, Plan, SymbolRules};
 
 /// The files of a link other than the device code.
 #[derive(Default)]
@@ -44,7 +45,7 @@ pub(super) fn plan<'a>(
         true => link_inputs(link, link.task(), linker, surroundings, &mut plan, runner)?,
         false => {
             let archive = collect(link, objects, &mut plan, runner)?;
-            link_archive(link, link.task(), linker, &archive, surroundings)
+            link_archive(link, link.task(), linker, &[archive], surroundings)
         }
     };
     plan.jobs.push(job.writes([&plan.image]));
@@ -102,20 +103,21 @@ fn link_inputs<'a>(
     plan: &mut Plan<'a>,
     runner: &Runner,
 ) -> Result<Job<'a>> {
-    let archive = gather(link, plan, runner)?;
+    let shares = shares(&link.inputs).map(|range| gather(link, range, plan, runner));
+    let archives = shares.collect::<Result<Vec<_>>>()?;
     let script = hide_internal_functions(link, plan, runner)?;
     linker.args(script.as_ref().map(|script| concat("--version-script=", script)));
     if link.bitcode().next().is_some() {
         add_lto_options(&link.flags, &mut linker);
     }
-    Ok(link_archive(link, task, linker, &archive, surroundings).reads(script))
+    Ok(link_archive(link, task, linker, &archives, surroundings).reads(script))
 }
 
 fn link_archive<'a>(
     link: &DeviceLink<'a>,
     task: String,
     mut linker: Command,
-    archive: &Path,
+    archives: &[PathBuf],
     surroundings: &Surroundings,
 ) -> Job<'a> {
     let Surroundings { before, libraries, nameless, members, after, objects, allows_undefined } =
@@ -124,7 +126,12 @@ fn link_archive<'a>(
         .arg("-shared")
         .args((!allows_undefined).then_some("--no-undefined"))
         .arg("--no-demangle");
-    linker.args(before).args(objects).arg("--whole-archive").arg(archive).arg("--no-whole-archive");
+    linker
+        .args(before)
+        .args(objects)
+        .arg("--whole-archive")
+        .args(archives)
+        .arg("--no-whole-archive");
     add_symbol_rules(&link.flags.symbols, &mut linker);
     linker.args(&link.flags.linker);
     if !libraries.is_empty() {
@@ -138,14 +145,34 @@ fn link_archive<'a>(
     }
     linker.args(after);
     let others = [before, libraries, members, after].into_iter().flatten().cloned();
-    link.job(task, linker, others.clone().collect()).reads([archive]).reads(objects).reads(others)
+    link.job(task, linker, others.clone().collect()).reads(archives).reads(objects).reads(others)
 }
 
-/// Writes the inputs as one archive, which costs far less than a file for each.
-fn gather<'a>(link: &DeviceLink<'a>, plan: &mut Plan<'a>, runner: &Runner) -> Result<PathBuf> {
+/// Divides the inputs into runs that are each worth a job of their own to copy. Most links have one.
+fn shares(inputs: &[Input]) -> impl Iterator<Item = Range<usize>> {
+    const WORTH_A_JOB: usize = 64 << 20;
+    let (mut starts, mut size) = (vec![0], 0);
+    for (index, input) in inputs.iter().enumerate() {
+        if size >= WORTH_A_JOB {
+            starts.push(index);
+            size = 0;
+        }
+        size += input.bytes.len();
+    }
+    let ends: Vec<_> = starts[1..].iter().copied().chain([inputs.len()]).collect();
+    starts.into_iter().zip(ends).map(|(start, end)| start..end)
+}
+
+/// Writes some of the inputs as one archive, which costs far less than a file for each.
+fn gather<'a>(
+    link: &DeviceLink<'a>,
+    share: Range<usize>,
+    plan: &mut Plan<'a>,
+    runner: &Runner,
+) -> Result<PathBuf> {
     let archive = runner.intermediate(&link.stem, "a")?;
     let mut members = Vec::new();
-    for (index, input) in link.inputs.iter().enumerate() {
+    for (index, input) in share.clone().zip(&link.inputs[share]) {
         let stem: String = input.stem.matches(char::is_alphanumeric).collect();
         let name = format!("{index}-{stem}.o");
         plan.aliases.push((format!("{}({name})", archive.display()), input.label.clone()));
