@@ -13,9 +13,9 @@ use std::sync::{Once, OnceLock};
 use foldhash::HashMap;
 use gantry_hal::{Address, Error, Result};
 use gantry_os::fork::{self, Rank};
+use gantry_os::shared::PAGE;
 use gantry_os::{Lock, env, report};
 
-const PAGE: usize = 4096;
 const RESERVED: usize = 1 << 40;
 
 /// Keeps what is a little below the first allocation from being the host's.

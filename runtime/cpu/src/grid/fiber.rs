@@ -12,8 +12,7 @@ use corosensei::stack::valgrind::ValgrindStackRegistration;
 use corosensei::stack::{self, StackPointer};
 use corosensei::{Coroutine, Yielder};
 use gantry_hal::{Error, Result};
-
-const PAGE: usize = 4096;
+use gantry_os::shared::PAGE;
 
 /// A guard that makes no mapping of its own. Linux has it since 6.13.
 const MADV_GUARD_INSTALL: i32 = 102;

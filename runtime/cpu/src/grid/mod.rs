@@ -12,6 +12,7 @@ mod pool;
 mod shuffle;
 mod threads;
 mod worker;
+mod workspace;
 
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
