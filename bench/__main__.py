@@ -9,17 +9,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from . import chart
+from . import chart, growth
 from .kernels import Kernels
-from .rebuilds import Compiles, Overhead, Relinks
 from .restart import Restart
-from .rows import LINKS, REBUILDS, Scale, Speed
+from .rows import LINKS, REBUILDS
 from .runtime import Runtime
 from .shipped import Shipped
 from .tools import BenchError, Table, run
 
-Row = Speed | Scale | Relinks | Compiles | Overhead | Restart | Shipped | Runtime | Kernels
-ROWS: dict[str, Row] = {
+ROWS: dict[str, growth.Row] = {
     **LINKS,
     **REBUILDS,
     "run": Restart(runs=31),
@@ -37,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--dir", type=Path, required=True, help="where the projects are kept")
     option("--runs", type=int, metavar="N", help="timed runs of each command (default: 3 to 31)")
     option("--quick", action="store_true", help="tiny projects, to check that all this works")
+    option("--growth", action="store_true", help="time gantry alone, and at ten times the size")
     args = parser.parse_args()
     if unknown := [name for name in args.rows if name not in ROWS]:
         parser.error(f"no row is named {unknown[0]}: choose from {', '.join(ROWS)}")
@@ -84,15 +83,17 @@ def main() -> int:
             continue
         print(f"measuring {name}", file=sys.stderr)
         try:
-            for table, line in replace(row, runs=args.runs or row.runs).measure(home, gantry):
+            row = replace(row, runs=args.runs or row.runs)
+            lines = growth.measure(row, home, gantry) if args.growth else row.measure(home, gantry)
+            for table, line in lines:
                 tables.setdefault(table, []).append(line)
         except BenchError as error:
             notes.append(f"Failed {name}: {error}")
             failed = True
 
     print(machine)
-    for header, lines in tables.items():
-        print_table(header, lines)
+    for header, body in tables.items():
+        print_table(header, body)
     if bars := list(chart.bars(tables)):
         (home / "chart.svg").write_text(chart.svg(bars))
         notes.append(f"The chart is {home / 'chart.svg'}.")

@@ -97,4 +97,6 @@ def times(command: list[str | Path]) -> tuple[float, float]:
 def duration(seconds: float) -> str:
     if not seconds:
         return ""
-    return f"{seconds * 1e6:.1f} µs" if seconds < 1e-4 else f"{seconds * 1e3:.2f} ms"
+    if seconds < 1e-4:
+        return f"{seconds * 1e9:.0f} ns" if seconds < 1e-6 else f"{seconds * 1e6:.1f} µs"
+    return f"{seconds * 1e3:.2f} ms" if seconds < 0.1 else f"{seconds * 1e3:,.0f} ms"

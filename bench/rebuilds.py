@@ -54,7 +54,8 @@ class Relink(Build):
     def __init__(self, name: str, words: list[str], row: "Relinks", home: Path) -> None:
         project, model = row.project, row.project.model
         words = [*words, *project.inputs(), *model.link_flags(), "-o", "app"]
-        super().__init__(name, words, home / "rebuilds" / "".join(filter(str.isalnum, name)))
+        own = "".join(filter(str.isalnum, name))
+        super().__init__(name, words, home / "rebuilds" / f"{own}-{project.files}")
         shutil.copytree(project.prepare(home), self.directory, dirs_exist_ok=True)
         self.row, self.digits = row, ""
         self.source = next(it for it in self.directory.glob("part0.*") if it.suffix != ".o")
@@ -84,16 +85,14 @@ class Relink(Build):
 class Compile(Build):
     """One CUDA file with NVIDIA's headers, for `before` architectures and then for `after`."""
 
-    KERNELS = 10
-
     def __init__(self, name: str, compiler: list[str], row: "Compiles", home: Path) -> None:
         def words(count: int) -> list[str]:
             flags = Model("cuda", ARCHITECTURES[:count]).flags()
             # Gantry adds PTX unless told not to, so both are told to.
             return [*compiler, *flags, "-fno-gpu-rdc", "--cuda-include-ptx=all", "-c", "part0.cu"]
 
-        super().__init__(name, words(row.after), home / "rebuilds" / name)
-        shape = ["--model=cuda", "--files=1", f"--kernels={self.KERNELS}"]
+        super().__init__(name, words(row.after), home / "rebuilds" / f"{name}-{row.kernels}")
+        shape = ["--model=cuda", "--files=1", f"--kernels={row.kernels}"]
         run([sys.executable, MAKE_PROJECT, self.directory, *shape])
         self.row, self.earlier = row, replace(self.command, words=words(row.before))
 
@@ -105,7 +104,7 @@ class Compile(Build):
 
     def verify(self) -> None:
         for architecture in ARCHITECTURES[: self.row.after]:
-            if len(cuda_kernels(self.directory / "part0.o", architecture)) != self.KERNELS:
+            if len(cuda_kernels(self.directory / "part0.o", architecture)) != self.row.kernels:
                 raise BenchError(f"{self.directory}: kernels for {architecture} are missing")
 
 
@@ -195,6 +194,7 @@ class Compiles:
     after: int
     runs: int
     goal: float
+    kernels: int = 10
     model = Model("cuda", ARCHITECTURES)
 
     @property

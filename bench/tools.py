@@ -61,7 +61,7 @@ class Model:
         """Those that a build gives to both its compiles and its link."""
         targets = ",".join(self.architectures)
         if self.name == "openmp":
-            return ["-O2", "-fopenmp", f"-fopenmp-targets={targets}"]
+            return ["-O2", "-fopenmp", f"-fopenmp-targets={targets}", *self.more_flags]
         gpu = ["-O2", "-fgpu-rdc", "--offload-new-driver", f"--offload-arch={targets}"]
         gpu += self.more_flags
         if self.name == "cuda":

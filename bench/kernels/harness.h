@@ -17,6 +17,15 @@ struct Extent {
 
 inline unsigned blocks_for(unsigned count, unsigned block) { return (count + block - 1) / block; }
 
+#ifndef GROWTH
+#define GROWTH 1
+#endif
+
+// The size that makes GROWTH times the work, which goes as its `power`. It is a multiple of `unit`.
+inline int grown(int size, int power = 1, int unit = 1) {
+  return std::lround(size * std::pow(GROWTH, 1.0 / power) / unit) * unit;
+}
+
 #define CHECK(call)                                             \
   if (int error = (call)) {                                     \
     std::fprintf(stderr, "error %d from %s\n", error, #call);   \

@@ -28,7 +28,7 @@ static void histogram_loop(int n, int blocks, const unsigned char *in, unsigned 
 }
 
 int main() {
-  const int n = (1 << 22) + 37;
+  const int n = grown(1 << 22) + 37;
   const Extent block{BINS}, grid{120};
   std::vector<unsigned char> in(n);
   std::vector<unsigned> want(grid.x * BINS, -1);

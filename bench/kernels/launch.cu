@@ -7,7 +7,7 @@ __global__ void empty(int) {}
 
 int main() {
   const int launches = 200;
-  const Extent block{256}, grid{1};
+  const Extent block{256}, grid{GROWTH};
   double time = best_time([&] {
     for (int i = 0; i < launches; ++i) RUN(empty, grid, block, 0, i);
   });

@@ -34,7 +34,7 @@ static void matmul_loop(int n, const float *a, const float *b, float *c) {
 }
 
 int main() {
-  const int n = 512;
+  const int n = grown(512, 3, TILE);
   const Extent block{TILE, TILE}, grid{n / TILE, n / TILE};
   std::vector<float> a(n * n), b(n * n), want(n * n, -1.0f);
   for (int i = 0; i < n * n; ++i) {  // Small integers, so that every sum is exact.

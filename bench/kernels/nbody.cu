@@ -43,7 +43,7 @@ static void nbody_loop(int n, const float *in, float *out) {
 }
 
 int main() {
-  const int n = 4096;
+  const int n = grown(4096, 2, BLOCK);
   const Extent block{BLOCK}, grid{n / BLOCK};
   std::vector<float> in(4 * n), want(3 * n, -1.0f);
   for (int i = 0; i < 4 * n; ++i) in[i] = float((i * 2654435761u) >> 12) / (1 << 17);

@@ -29,7 +29,7 @@ static void reduce_loop(int n, int blocks, const int *in, int *sums) {
 }
 
 int main() {
-  const int n = (1 << 22) + 37;
+  const int n = grown(1 << 22) + 37;
   const Extent block{BLOCK}, grid{blocks_for(n, BLOCK)};
   std::vector<int> in(n), want(grid.x, -1);
   for (int i = 0; i < n; ++i) in[i] = i % 1021;

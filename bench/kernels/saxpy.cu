@@ -14,7 +14,7 @@ static void saxpy_loop(int n, float a, const float *x, const float *y, float *ou
 }
 
 int main() {
-  const int n = (1 << 22) + 37;
+  const int n = grown(1 << 22) + 37;
   const float a = 1.5f;
   const Extent block{256}, grid{blocks_for(n, block.x)};
   std::vector<float> x(n), y(n), want(n, -1.0f);

@@ -27,7 +27,7 @@ static void scan_loop(int n, const int *in, int *out) {
 }
 
 int main() {
-  const int n = 1 << 22;
+  const int n = grown(1 << 22);
   const Extent block{BLOCK}, grid{n / BLOCK};
   std::vector<int> in(n), want(n, -1);
   for (int i = 0; i < n; ++i) in[i] = i % 1021;

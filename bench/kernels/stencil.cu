@@ -22,7 +22,7 @@ static void stencil_loop(int w, int h, const float *in, float *out) {
 }
 
 int main() {
-  const int w = 2000, h = 2001;
+  const int w = 2000, h = grown(2000) + 1;
   const Extent block{32, 8}, grid{blocks_for(w, block.x), blocks_for(h, block.y)};
   std::vector<float> in(w * h), want(w * h, -1.0f);  // The border must stay -1.
   for (int i = 0; i < w * h; ++i) in[i] = float((i % 1021) * (i % 31) % 257);

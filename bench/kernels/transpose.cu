@@ -25,7 +25,7 @@ static void transpose_loop(int n, const float *in, float *out) {
 }
 
 int main() {
-  const int n = 2016;
+  const int n = grown(2016, 2, TILE);
   const Extent block{TILE, ROWS}, grid{n / TILE, n / TILE};
   std::vector<float> in(n * n), want(n * n, -1.0f);
   for (int i = 0; i < n * n; ++i) in[i] = float(i);

@@ -8,6 +8,10 @@
 #include <string.h>
 #include <time.h>
 
+#ifndef GROWTH
+#define GROWTH 1
+#endif
+
 static void step(float *x, int n, int work) {
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < n; i++) {
@@ -20,7 +24,8 @@ static void step(float *x, int n, int work) {
 
 int main(int argc, char **argv) {
   int large = argc > 1 && strcmp(argv[1], "large") == 0;
-  int n = large ? 1 << 22 : 64, work = large ? 32 : 1, launches = large ? 5 : 50000;
+  int n = large ? GROWTH << 22 : 64, work = large ? 32 : 1;
+  int launches = large ? 5 : 50000 * GROWTH;
   float *x = calloc(n, sizeof *x);
   double seconds, busy;
 #pragma omp target data map(tofrom : x[0 : n])
