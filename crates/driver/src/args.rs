@@ -137,6 +137,21 @@ impl CommandLine {
             .find_map(|arg| [true, false].into_iter().find(|&on| arg.is(option(on))))
     }
 
+    /// What a link writes.
+    pub fn link_output(&self) -> &Path {
+        Path::new(self.last(Opt::Output).unwrap_or("a.out".as_ref()))
+    }
+
+    /// Whether CUDA's and HIP's device code may call other files.
+    pub fn is_relocatable(&self) -> bool {
+        self.switch(|on| Opt::Offload(Offload::Rdc(on))) == Some(true)
+    }
+
+    /// Whether clang would tell what it runs.
+    pub fn is_verbose(&self) -> bool {
+        self.has(Opt::Verbose) || self.has(Opt::PrintJobs)
+    }
+
     pub fn sides(&self) -> Sides {
         sides(&self.args)
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use gantry_diag::{Context, Result, bail, error};
 
-use crate::passes::{Side, Step};
+use crate::passes::{Side, Step, Tool};
 use crate::{compile, model, preprocessed};
 
 /// The command that runs a chore.
@@ -41,7 +41,7 @@ impl Chore {
         output: &Path,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<Step> {
-        let mut step = Step::own(self.verb, side, CHORE, run_chore)?;
+        let mut step = Step::own(self.verb, side, Tool::Own(run_chore), CHORE)?;
         step.command.arg(self.name).arg(output).args(args);
         step.outputs.push(output.to_owned());
         Ok(step)

@@ -18,7 +18,7 @@ use crate::source::{Language, Source};
 /// The name of the CPU device.
 pub(crate) const CPU: &str = "cpu";
 /// This machine's GPUs, which clang looks up.
-const NATIVE: &str = "native";
+pub(crate) const NATIVE: &str = "native";
 
 /// The names to suggest. Which ones are valid is for clang to say.
 const FAMILIAR: &str = "cpu native amdgcnspirv
@@ -48,7 +48,7 @@ pub(crate) fn apply_environment(args: &mut Vec<Arg>) {
         Role::Option(Opt::Offload(Offload::ForDevice)) => arch_for_device(arg).is_none(),
         _ => !names_devices(arg),
     });
-    let is_gpu_source = |arg: &Arg| matches!(&arg.role, Role::Source(it) if matches!(it.language, Language::Gpu(_)));
+    let is_gpu_source = |arg: &Arg| matches!(&arg.role, Role::Source(it) if it.is_for_gpu());
     if args.len() < count || args.iter().any(|it| is_gpu_source(it) || sdk::names_runtime(it)) {
         let role = Role::Option(Opt::Offload(Offload::Arch(true)));
         args.push(Arg { role, words: vec![concat("--offload-arch=", &value)], value });
@@ -162,8 +162,7 @@ pub(crate) fn models_of(source: &Source, line: &CommandLine) -> Models {
                 || line.has(Opt::Offload(Offload::Triples)) || !names(line).is_empty();
             // Beside CUDA or HIP, the architectures are theirs unless the file shows otherwise.
             let is_host_code = || {
-                let is_gpu = |it: &Source| matches!(it.language, Language::Gpu(_));
-                (line.sources().any(is_gpu) || line.has(Opt::Offload(Offload::HipLink)))
+                (line.sources().any(Source::is_for_gpu) || line.has(Opt::Offload(Offload::HipLink)))
                     && !source.has_target_directive()
             };
             (None, asks_for_openmp(line) || has_openmp && has_devices() && !is_host_code())
@@ -175,7 +174,7 @@ pub(crate) fn models_of(source: &Source, line: &CommandLine) -> Models {
 impl Devices {
     /// The command's devices for `source` in `model`.
     pub fn choose(model: Model, source: &Source, line: &CommandLine) -> Result<Self> {
-        let is_own_model = model != Model::OpenMp || !matches!(source.language, Language::Gpu(_));
+        let is_own_model = model != Model::OpenMp || !source.is_for_gpu();
         let mut devices = Self { names: names(line), triples: Vec::new() };
         if model == Model::OpenMp {
             devices.triples = triples(line, Offload::OpenMpTriples);
@@ -189,7 +188,7 @@ impl Devices {
         }
 
         let all = devices.names.join(", ");
-        let has_gpu_source = line.sources().any(|it| matches!(it.language, Language::Gpu(_)));
+        let has_gpu_source = line.sources().any(Source::is_for_gpu);
         let suits = |family| match model {
             Model::Cuda => matches!(family, Family::Cpu | Family::Nvidia),
             Model::Hip => family != Family::Nvidia || !devices.triples.is_empty(),

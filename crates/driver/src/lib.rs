@@ -25,10 +25,10 @@ mod unit;
 mod vendor;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 
 use gantry_cmdline::concat;
-use gantry_diag::Result;
+use gantry_diag::{Context, Result};
 use gantry_jobs::{Graph, GraphFormat, Job, Runner, Settings};
 use gantry_toolchain::Toolchain;
 
@@ -90,7 +90,7 @@ fn forward(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
         line.words(|arg| !(arg.is_gantrys() || drops_devices && devices::names_devices(arg))),
     );
     if runner.settings().graph.is_some() {
-        let output = line.last(Opt::Output).map_or(Path::new("a.out"), Path::new);
+        let output = line.link_output();
         return runner.run(Graph::from_iter([Job::foreground("link", clang).writes([output])]));
     }
     // `-v` and `-###` are for clang to answer, so this runner knows nothing of them.
@@ -101,4 +101,9 @@ fn forward(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
     Runner::with(Settings { dry_run, ..Settings::default() }, |runner| {
         runner.run(Graph::from_iter([Job::foreground("compile", clang)]))
     })
+}
+
+/// This program, for the jobs in which it runs itself.
+fn own_file() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot find gantry's own file")
 }

@@ -50,8 +50,8 @@ pub(crate) fn run(
         return forward(line, toolchain);
     }
 
-    let is_verbose = line.has(Opt::Verbose) || line.has(Opt::PrintJobs);
-    remarks.lines().filter(|it| is_verbose || it.contains("warning: ")).for_each(gantry_diag::say);
+    let is_shown = |remark: &&str| line.is_verbose() || remark.contains("warning: ");
+    remarks.lines().filter(is_shown).for_each(gantry_diag::say);
 
     let mut compiled = invocation.clone();
     let link = match scanned.filter(|_| objects.is_empty()) {
@@ -102,7 +102,7 @@ fn compile_sources(
 
 /// The link for a build file. Its jobs depend on what the objects hold, so it is planned when it runs.
 fn as_one_job(line: &CommandLine, objects: &[PathBuf], models: Models) -> Result<Job<'static>> {
-    let mut gantry = Command::new(std::env::current_exe()?);
+    let mut gantry = Command::new(crate::own_file()?);
     gantry.arg(if line.personality == Personality::Cxx { "c++" } else { "cc" });
     gantry.args(models.iter().map(|model| format!("--offload-wants={}", model.keyword())));
     gantry.args((!objects.is_empty()).then_some("-Qunused-arguments"));
@@ -118,8 +118,7 @@ fn as_one_job(line: &CommandLine, objects: &[PathBuf], models: Models) -> Result
         };
         inputs.extend((arg.role == Role::LinkerInput).then(|| PathBuf::from(&arg.value)));
     }
-    let output = line.last(Opt::Output).unwrap_or("a.out".as_ref());
-    Ok(Job::foreground("link", gantry).reads(inputs).writes([output]))
+    Ok(Job::foreground("link", gantry).reads(inputs).writes([line.link_output()]))
 }
 
 /// The question whose answer is the host's link line: the command, less everything to do with

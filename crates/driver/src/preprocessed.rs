@@ -88,17 +88,10 @@ fn write_all_sides(output: &Path, args: &[OsString]) -> Result<()> {
 /// pass for the language that it really is in.
 pub(crate) fn original_language(unit: &Unit) -> Option<&'static str> {
     let source = &unit.source;
-    let is_c = match &source.forced_language {
-        Some(name) => ["c", "cpp-output", "c-cpp-output"].contains(&name.as_str()),
-        None => {
-            source.path.extension().is_some_and(|it| it == "i" || it == "c")
-                && unit.line.personality == crate::Personality::C
-        }
-    };
     match source.language {
         _ if source.sides.is_empty() => None,
         Language::Gpu(model) => Some(model.keyword()),
-        _ => Some(if is_c { "c" } else { "c++" }),
+        _ => Some(if source.is_c(unit.line.personality) { "c" } else { "c++" }),
     }
 }
 

@@ -80,15 +80,25 @@ impl Source {
         self.path.is_file() && std::fs::read(&self.path).is_ok_and(has_it)
     }
 
+    /// Whether it is CUDA or HIP.
+    pub fn is_for_gpu(&self) -> bool {
+        matches!(self.language, Language::Gpu(_))
+    }
+
     /// Whether it is C by its name, and no `-x` says anything.
     pub fn is_named_as_c(&self) -> bool {
         self.forced_language.is_none() && self.path.extension().is_some_and(|it| it == "c")
     }
 
-    /// Whether it is compiled as C.
+    /// Whether it is compiled as C, be it preprocessed or not.
     pub fn is_c(&self, personality: Personality) -> bool {
-        self.forced_language.as_deref() == Some("c")
-            || personality == Personality::C && self.is_named_as_c()
+        match &self.forced_language {
+            Some(name) => ["c", "cpp-output", "c-cpp-output"].contains(&name.as_str()),
+            None => {
+                personality == Personality::C
+                    && self.path.extension().is_some_and(|it| it == "c" || it == "i")
+            }
+        }
     }
 
     /// Whether it is a unit of a C++ module.

@@ -19,7 +19,7 @@ pub(crate) fn run(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
         return forward(line, toolchain);
     }
     let runner = toolchain.runner();
-    let library = Path::new(line.last(Opt::Output).unwrap_or("a.out".as_ref()));
+    let library = line.link_output();
     let stem = library.file_stem().unwrap_or_default().to_string_lossy();
     let object = runner.intermediate(&stem, "o")?;
 

@@ -174,7 +174,7 @@ impl<'u> Unit<'u> {
                 format!("{}-host", models.join("-"))
             }
             Side::Device(model, target) => {
-                format!("{}-{}-{}", model.keyword(), target.triple, side.arch_name())
+                format!("{}-{}-{side}", model.keyword(), target.triple)
             }
         };
         let stem = format!("{}-{side}", stem(&self.source, self.line));

@@ -12,7 +12,7 @@ use gantry_jobs::write_output;
 use crate::args::Goal;
 use crate::chores::{Chore, read};
 use crate::options::Opt;
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::passes::{EMBED, Edit, GPU_BINARY, HOST_IR, Passes, Side, Step, Tool};
 use crate::unit::Unit;
 
 pub(super) const APPEND: Chore =
@@ -69,11 +69,7 @@ fn variant(
     step.command.strip(&["-dependency-file", "-MT", "-split-dwarf-output"]);
     step.command.remove(&["-MP", "-sys-header-deps", "-emit-llvm-uselists"]);
     if action == "-E" {
-        step.command.strip(&[
-            "-fcuda-include-gpubinary",
-            "-fembed-offload-object=",
-            "-fopenmp-host-ir-file-path",
-        ]);
+        step.command.strip(&[GPU_BINARY, EMBED, HOST_IR]);
     }
     step.command.set_action(action);
     step.command.add(["-w"]);
@@ -84,8 +80,7 @@ fn variant(
 /// Makes the host's assembly the output. It holds the finished device code as data, so any assembler
 /// gives the same program; the devices' own assembly follows as comments.
 fn join_assembly(passes: &mut Passes, unit: &Unit) -> Result<()> {
-    let is_compiler = |step: &Step| matches!(step.tool, Tool::FrontEnd | Tool::BackEnd);
-    let host = passes.steps.iter().rposition(|step| step.side == Side::Host && is_compiler(step));
+    let host = passes.steps.iter().rposition(|step| step.side == Side::Host && step.is_compiler());
     let (Some(host), Some(output)) = (host, &unit.output) else { return Ok(()) };
     // With `-fno-integrated-as`, the rest is the assembler.
     let rest = passes.steps.split_off(host + 1);
@@ -100,7 +95,7 @@ fn join_assembly(passes: &mut Passes, unit: &Unit) -> Result<()> {
 
     let sides: Vec<_> = passes.device_products().map(|step| step.side.clone()).collect();
     for side in sides {
-        let Some(last) = passes.steps.iter().rfind(|it| it.side == side && is_compiler(it)) else {
+        let Some(last) = passes.steps.iter().rfind(|it| it.side == side && it.is_compiler()) else {
             continue;
         };
         let listing = text_action(last).map(|_| as_text(last, unit)).transpose()?;

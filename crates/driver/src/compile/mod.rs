@@ -17,7 +17,7 @@ use gantry_toolchain::Toolchain;
 use crate::args::{CommandLine, Goal};
 use crate::chores::Chore;
 use crate::options::{Opt, Sides};
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::passes::{EMBED, Edit, Passes, Side, Step, Tool};
 use crate::unit::Unit;
 use crate::{devices, model, preprocessed};
 
@@ -74,11 +74,13 @@ impl Compiles {
             return self.leave_to_clang(unit, number);
         }
         let passes = plan(unit)?;
-        let is_verbose = unit.line.has(Opt::Verbose) || unit.line.has(Opt::PrintJobs);
-        let is_shown =
-            |it: &&String| is_verbose && unit.line.goal != Goal::Link || it.contains("warning: ");
+        // A link has the same to say, and says it.
+        let is_verbose = unit.line.is_verbose() && unit.line.goal != Goal::Link;
+        let is_shown = |remark: &&String| is_verbose || remark.contains("warning: ");
         for remark in passes.remarks.iter().filter(is_shown) {
-            self.said.insert(remark.clone()).then(|| gantry_diag::say(remark));
+            if self.said.insert(remark.clone()) {
+                gantry_diag::say(remark);
+            }
         }
         unit.output.iter().for_each(|object| self.note_unlinked(&passes, object));
         passes.steps.iter().enumerate().try_for_each(|(at, step)| {
@@ -87,7 +89,7 @@ impl Compiles {
     }
 
     fn note_unlinked(&mut self, passes: &Passes, object: &Path) {
-        if passes.steps.iter().any(|it| it.command.value("-fembed-offload-object=").is_some()) {
+        if passes.steps.iter().any(|it| it.command.value(EMBED).is_some()) {
             for step in passes.device_products() {
                 let Side::Device(model, target) = &step.side else { continue };
                 let code = if step.command.action() == "-emit-llvm-bc" {
@@ -129,7 +131,7 @@ impl Compiles {
     /// A directory in which clang finds gantry under its tools' names.
     fn stand_in(&mut self, toolchain: &Toolchain) -> Result<PathBuf> {
         let tools = toolchain.runner().scratch_directory()?.join("tools");
-        let (directory, gantry) = (tools.clone(), std::env::current_exe()?);
+        let (directory, gantry) = (tools.clone(), crate::own_file()?);
         let make = move || {
             let link = |name| gantry_jobs::link_program(&gantry, &directory.join(name));
             let made = std::fs::create_dir(&directory)

@@ -8,7 +8,7 @@ use gantry_diag::Result;
 use gantry_jobs::{Command, Headers, Reuse, write_output};
 use gantry_toolchain::device::{assembler_reads, files_named};
 
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::passes::{Edit, Passes, Side, Step};
 use crate::unit::Unit;
 
 /// How those options start that write another file, or read one that no dependency file lists.
@@ -34,9 +34,7 @@ pub(super) fn forget_directory(passes: &mut Passes) {
     const USES: [&str; 3] = ["-debug-info-kind=", "-fcoverage-mapping", "-fdiagnostics-absolute"];
     let has_use = |arg: &OsString| USES.iter().any(|it| arg.without_prefix(it).is_some());
     for step in passes.steps.iter_mut().filter(|step| step.side != Side::Host) {
-        if matches!(step.tool, Tool::FrontEnd | Tool::BackEnd)
-            && !step.command.args.iter().any(has_use)
-        {
+        if step.is_compiler() && !step.command.args.iter().any(has_use) {
             step.command.set_value("-fdebug-compilation-dir=", ".");
             step.command.set_value("-fcoverage-compilation-dir=", ".");
         }

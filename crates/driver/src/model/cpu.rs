@@ -22,8 +22,8 @@ use gantry_target::{Arch, Family, Model, Target, Triple};
 use super::{quietly, unit_id};
 use crate::args::Goal;
 use crate::devices::{CPU, Devices};
-use crate::options::{Offload, Opt, Sides};
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::options::Sides;
+use crate::passes::{EMBED, Edit, Passes, Side, Step, Tool};
 use crate::sdk;
 use crate::unit::Unit;
 
@@ -32,14 +32,8 @@ const CUDA_ARCH: &str = "-D__CUDA_ARCH__=700";
 
 const MARK: &str = "-D__GANTRY_CPU__";
 
-const EMBED: &str = "-fembed-offload-object=";
-
 fn side(model: Model) -> Side {
     Side::Device(model, Target { triple: Triple::host(), arch: Arch::Any })
-}
-
-fn is_relocatable(unit: &Unit) -> bool {
-    unit.line.switch(|on| Opt::Offload(Offload::Rdc(on))) == Some(true)
 }
 
 /// Asks for a host pass with gantry's headers, and none of an SDK that may be installed.
@@ -112,7 +106,7 @@ fn ask_with_gpus(
 ) -> Result<Passes> {
     let mut clang = unit.clang()?;
     super::configure_for(model, unit, gpus, &mut clang)?;
-    if model == Model::Cuda && !is_relocatable(unit) {
+    if model == Model::Cuda && !unit.line.is_relocatable() {
         super::cuda::relocatable(unit.line, &mut clang);
     }
     unit.complete(&mut clang, language);
@@ -128,7 +122,10 @@ fn ask_bare(model: Model, unit: &Unit, clang: Command) -> Result<Passes> {
         step.command.set_value("-target-sdk-version=", "12.0");
         sdk::put_vendors_behind(&mut step.command);
         step.command.add(
-            is_relocatable(unit).then_some("-D__CUDACC_RDC__").filter(|_| model == Model::Cuda),
+            unit.line
+                .is_relocatable()
+                .then_some("-D__CUDACC_RDC__")
+                .filter(|_| model == Model::Cuda),
         );
     }
     Ok(passes)
@@ -184,7 +181,8 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
         return Err(error.help("move the target regions to a C++ file"));
     }
     let side = side(model);
-    let private = (!is_relocatable(unit)).then(|| hold_back_gpus(passes, unit)).transpose()?;
+    let private =
+        (!unit.line.is_relocatable()).then(|| hold_back_gpus(passes, unit)).transpose()?;
     let device = passes.steps.iter().position(|step| step.side == side);
     let (Some(device), Some(host)) = (device, passes.host_front_end()) else { return Ok(()) };
     let bitcode = |side: &Side, stage: &str| unit.intermediate(side, format!("{stage}.bc"));
@@ -211,7 +209,7 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 
     let is_alone = unit.line.sides() == Sides::Device;
     let mut code = new_device.clone();
-    if is_alone || !is_relocatable(unit) {
+    if is_alone || !unit.line.is_relocatable() {
         code =
             if is_alone { back_end.product().to_owned() } else { unit.intermediate(&side, "o")? };
         let mut lower = lowering("compile", &side, unit)?;
@@ -228,7 +226,8 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 
     unit_id::assign(passes, unit)?;
     let id = passes.steps[device].command.value("-cuid=").unwrap_or_default().to_string_lossy();
-    let private = (!is_relocatable(unit)).then(|| format!("--private={}", unit_id::digits(&id)));
+    let private =
+        (!unit.line.is_relocatable()).then(|| format!("--private={}", unit_id::digits(&id)));
     passes.steps[host + 1].command.args(private);
     Ok(())
 }
@@ -257,36 +256,27 @@ fn hold_back_gpus(passes: &mut Passes, unit: &Unit) -> Result<(Vec<[PathBuf; 2]>
 }
 
 fn stop_at_bitcode(step: &mut Step, path: &Path) {
-    step.command.set_action("-emit-llvm-bc");
-    step.command.strip(&[EMBED, "-split-dwarf-output"]);
-    step.command.add(["-disable-llvm-passes"]);
-    step.redirect(path);
+    step.stop_at_ir("-emit-llvm-bc", path);
 }
 
+/// The front end has linked the device's libraries already.
 fn start_from_bitcode(step: &mut Step, path: &Path) {
-    (step.verb, step.tool, step.depfile) = ("generate the code of", Tool::BackEnd, None);
-    step.command.strip(&[
-        "-dependency-file",
-        "-MT",
-        "-mlink-bitcode-file",
-        "-mlink-builtin-bitcode",
-    ]);
-    step.command.remove(&["-sys-header-deps"]);
-    step.command.set_input("ir", path);
+    step.start_from_ir(path);
+    step.command.strip(&["-mlink-builtin-bitcode"]);
 }
 
 /// A step of `gantry lower`, without its files.
 fn lowering(verb: &'static str, side: &Side, unit: &Unit) -> Result<Step> {
     let library = unit.toolchain.llvm_library(unit.toolchain.llvm()?.major)?;
-    let mut step = Step::own(verb, side, "lower", gantry_lower::command)?;
+    let mut step = Step::own(verb, side, Tool::Leaf, "lower")?;
     step.command.arg(verb).arg(library).arg(concat("--name=", &unit.source.path));
-    Ok(Step { tool: Tool::Leaf, ..step })
+    Ok(step)
 }
 
 fn pack(model: Model, code: &Path, unit: &Unit) -> Result<Step> {
     let package = unit.intermediate(&Side::Host, format!("{CPU}.out"))?;
     let keys = format!(",triple={},arch=,kind={}", Triple::host(), model.keyword());
-    let mut step = Step::own("pack the device code of", &Side::Host, "pack", gantry_pack::pack)?;
+    let mut step = Step::packager()?;
     step.command.arg("-o").arg(&package).arg(concat(concat("--image=file=", code), keys));
     step.outputs.push(package);
     Ok(step)

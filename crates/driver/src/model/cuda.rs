@@ -14,7 +14,7 @@ use crate::unit::Unit;
 
 pub(super) const DEFAULT_STREAM: &str = "-fgpu-default-stream=";
 
-pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) -> Result<()> {
+pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) {
     let line = unit.line;
     super::configure_gpus(unit, devices, clang);
     if let Some(root) =
@@ -22,11 +22,10 @@ pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) -> 
     {
         clang.arg(concat("--cuda-path=", root));
     }
-    match line.switch(|on| Opt::Offload(Offload::Rdc(on))) {
-        Some(true) => relocatable(line, clang),
-        _ => whole_program(line, clang),
+    match line.is_relocatable() {
+        true => relocatable(line, clang),
+        false => whole_program(line, clang),
     }
-    Ok(())
 }
 
 pub(super) fn amend(passes: &mut Passes, unit: &Unit) -> Result<()> {

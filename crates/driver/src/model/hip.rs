@@ -21,7 +21,7 @@ pub(super) const BUNDLE: Chore =
 
 const UNCOMPRESSED: &str = "uncompressed";
 
-pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) -> Result<()> {
+pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) {
     super::configure_gpus(unit, devices, clang);
     // Device code alone is a plain file, unless several architectures must share one.
     let can_be_plain = devices.names.len() <= 1 || unit.output.is_none();
@@ -29,7 +29,6 @@ pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) -> 
     if unit.line.sides() == Sides::Device && can_be_plain && !is_chosen {
         clang.args(super::quietly(&["--no-gpu-bundle-output"]));
     }
-    Ok(())
 }
 
 pub(super) fn amend(passes: &mut Passes, unit: &Unit) -> Result<()> {
@@ -71,7 +70,9 @@ fn link_each_architecture(passes: &mut Passes, unit: &Unit) -> Result<()> {
     steps.push(BUNDLE.step(&Side::Host, link_step.product(), args)?);
     let packager = passes.steps[..at].iter().rposition(|step| link_step.names(step.product()));
     passes.steps.splice(at..=at, steps);
-    packager.map(|at| passes.steps.remove(at));
+    if let Some(at) = packager {
+        passes.steps.remove(at);
+    }
     Ok(())
 }
 

@@ -21,7 +21,7 @@ use gantry_toolchain::Kit;
 pub(crate) use self::cuda::ptx_choices;
 use crate::args::{Arg, Role};
 use crate::chores::Chore;
-use crate::devices::{CPU, Devices};
+use crate::devices::{CPU, Devices, NATIVE};
 use crate::options::{Offload, Opt, Sides};
 use crate::passes::{Passes, Step};
 use crate::preprocessed;
@@ -53,8 +53,8 @@ fn configure_for(
     match model {
         Model::OpenMp => return openmp::configure(unit, devices, clang),
         _ if devices.has_cpu() => cpu::configure(model, clang)?,
-        Model::Cuda => cuda::configure(unit, devices, clang)?,
-        Model::Hip => hip::configure(unit, devices, clang)?,
+        Model::Cuda => cuda::configure(unit, devices, clang),
+        Model::Hip => hip::configure(unit, devices, clang),
     }
     Ok(Vec::new())
 }
@@ -71,7 +71,7 @@ fn choose_devices(model: Model, unit: &Unit) -> Result<Devices> {
         let has_gpu = gantry_toolchain::gpus().iter().any(|gpu| gpu.family == family);
         devices
             .names
-            .extend(has_gpu.then_some("native").or(Kit::get().map(|_| CPU)).map(String::from));
+            .extend(has_gpu.then_some(NATIVE).or(Kit::get().map(|_| CPU)).map(String::from));
     }
     Ok(devices)
 }
@@ -129,8 +129,9 @@ pub(crate) fn amend(passes: &mut Passes, unit: &Unit) -> Result<()> {
 /// Whether `arg` asks for what the unit gets anyway, and clang would refuse it.
 pub(crate) fn is_moot(arg: &Arg, unit: &Unit) -> bool {
     // Without `-fgpu-rdc`, a CUDA file is a whole program already.
-    let is_relocatable = unit.line.switch(|on| Opt::Offload(Offload::Rdc(on))) == Some(true);
-    arg.is(Opt::Offload(Offload::Lto)) && unit.models.contains(Model::Cuda) && !is_relocatable
+    arg.is(Opt::Offload(Offload::Lto))
+        && unit.models.contains(Model::Cuda)
+        && !unit.line.is_relocatable()
 }
 
 /// The words of `arg` for a compile. Clang calls some options unused in a compile with

@@ -26,7 +26,7 @@ use memchr::memmem;
 use crate::args::Arg;
 use crate::chores::{Chore, exactly, read};
 use crate::options::{Dependency, Offload, Opt, Sides};
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::passes::{Edit, GPU_BINARY, Passes, Side, Step};
 use crate::unit::Unit;
 
 pub(super) const SEAL: Chore =
@@ -40,7 +40,6 @@ pub(super) fn assign(passes: &mut Passes, unit: &Unit) -> Result<()> {
     if unit.line.has(Opt::Offload(Offload::UnitId)) {
         return Ok(());
     }
-    let is_compiler = |step: &&mut Step| matches!(step.tool, Tool::FrontEnd | Tool::BackEnd);
     let is_used = unit.models.contains(Model::Hip)
         || passes.steps.iter().any(|it| it.command.has("-fgpu-rdc"));
     let host = sealable(passes, unit);
@@ -48,11 +47,9 @@ pub(super) fn assign(passes: &mut Passes, unit: &Unit) -> Result<()> {
         true => provisional(unit.source.path.file_name().unwrap_or_default()),
         false => by_path(unit)?,
     };
-    passes
-        .steps
-        .iter_mut()
-        .filter(is_compiler)
-        .for_each(|step| step.command.set_value("-cuid=", &id));
+    for step in passes.steps.iter_mut().filter(|step| step.is_compiler()) {
+        step.command.set_value("-cuid=", &id);
+    }
     if let Some(host) = host.filter(|_| is_used) {
         let unsealed = unit.intermediate(&Side::Host, "o")?;
         let output = passes.steps[host].redirect(&unsealed);
@@ -67,7 +64,7 @@ fn sealable(passes: &Passes, unit: &Unit) -> Option<usize> {
         // The host's bitcode cannot tell its copy of a linked image from the rest.
         step.side == Side::Host
             && step.command.action() == "-emit-llvm-bc"
-            && step.command.value("-fcuda-include-gpubinary").is_some()
+            && step.command.value(GPU_BINARY).is_some()
             || step.command.has("-ffat-lto-objects")
             || step.side.target().is_some_and(|it| it.family() == Family::Spirv)
     };

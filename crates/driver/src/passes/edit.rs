@@ -7,6 +7,13 @@ use std::ffi::{OsStr, OsString};
 use gantry_cmdline::OsStrExt;
 use gantry_jobs::Command;
 
+/// Gives a host pass the offload binaries to embed.
+pub(crate) const EMBED: &str = "-fembed-offload-object=";
+/// Gives a host pass a finished fatbin or bundle to register.
+pub(crate) const GPU_BINARY: &str = "-fcuda-include-gpubinary";
+/// Gives a device pass of OpenMP the host's list of regions.
+pub(crate) const HOST_IR: &str = "-fopenmp-host-ir-file-path";
+
 const ACTIONS: [&str; 7] =
     ["-emit-obj", "-S", "-emit-llvm-bc", "-emit-llvm", "-E", "-Eonly", "-fsyntax-only"];
 

@@ -10,7 +10,7 @@ use gantry_jobs::Command;
 use gantry_target::{Arch, Family, Model, Target, Triple};
 use gantry_toolchain::parse_jobs;
 
-use super::{Edit, Passes, Side, Step, Tool};
+use super::{EMBED, Edit, GENERATE, GPU_BINARY, Passes, Side, Step, Tool};
 use crate::args::Goal;
 use crate::devices;
 use crate::unit::Unit;
@@ -74,10 +74,6 @@ impl Passes {
         let outputs = OUTPUTS.iter().flat_map(|option| command.values(option)).map(PathBuf::from);
         let outputs: Vec<_> = outputs.collect();
         let name = command.program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let own = |verb, name, run, args| {
-            Step::own(verb, &Side::Host, name, run)
-                .map(|mut step| (step.command.args.extend(args), step).1)
-        };
         let step = if command.args.first().is_some_and(|first| first == "-cc1") {
             let side = side_of(&command, model);
             if side != Side::Host {
@@ -85,22 +81,20 @@ impl Passes {
                 command.strip(&["-split-dwarf-file", "-split-dwarf-output"]);
             }
             match command.language() == "ir" {
-                true => Step::new("generate the code of", &side, Tool::BackEnd, command),
+                true => Step::new(GENERATE, &side, Tool::BackEnd, command),
                 false => Step::new("compile", &side, Tool::FrontEnd, command),
             }
         } else if name.contains("clang-offload-packager") || name.contains("llvm-offload-binary") {
-            own(
-                "pack the device code of",
-                "pack",
-                gantry_pack::pack,
-                packager_args(command, clang, unit)?,
-            )?
+            Step::packager()?.with_args(packager_args(command, clang, unit)?)
         } else if name.contains("clang-offload-bundler") {
-            own("bundle the device code of", "bundle", gantry_pack::bundle, command.args)?
+            let tool = Tool::Own(gantry_pack::bundle);
+            Step::own("bundle the device code of", &Side::Host, tool, "bundle")?
+                .with_args(command.args)
         } else if name.contains("clang-linker-wrapper") {
-            let mut step = own("link the device code of", "link", gantry_pack::pack, command.args)?;
+            let mut step =
+                Step::own("link the device code of", &Side::Host, Tool::DeviceLink, "link")?;
             step.command.env.push(("GANTRY_CLANG", unit.toolchain.llvm()?.clang.clone().into()));
-            Step { tool: Tool::DeviceLink, ..step }
+            step.with_args(command.args)
         } else if name.contains("fatbinary") {
             Step::new("bundle the device code of", &Side::Host, Tool::Leaf, command)
         } else {
@@ -117,7 +111,7 @@ impl Passes {
     fn keep_only_front_ends(&mut self) {
         self.steps.retain(Step::is_front_end);
         for step in &mut self.steps {
-            step.command.strip(&["-fcuda-include-gpubinary", "-fembed-offload-object="]);
+            step.command.strip(&[GPU_BINARY, EMBED]);
         }
     }
 }

@@ -17,12 +17,15 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use gantry_diag::{Context, Result};
+use gantry_diag::Result;
 use gantry_jobs::Command;
 use gantry_target::{Arch, Family, Model, Target};
 
-pub(crate) use self::edit::Edit;
+pub(crate) use self::edit::{EMBED, Edit, GPU_BINARY, HOST_IR};
 use crate::devices::CPU;
+
+/// The verb of a back end.
+const GENERATE: &str = "generate the code of";
 
 /// What code is compiled for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,20 +50,17 @@ impl Side {
             Self::Device(model, target) => Some((*model, target)),
         }
     }
-
-    pub fn arch_name(&self) -> String {
-        match self.target() {
-            None => "the host".into(),
-            Some(target) if target.arch != Arch::Any => target.arch.to_string(),
-            Some(target) if target.family() == Family::Cpu => CPU.into(),
-            Some(_) => "generic".into(),
-        }
-    }
 }
 
+/// The architecture, as messages and the names of files have it.
 impl Display for Side {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.arch_name())
+        match self.target() {
+            None => f.write_str("the host"),
+            Some(target) if target.arch != Arch::Any => write!(f, "{}", target.arch),
+            Some(target) if target.family() == Family::Cpu => f.write_str(CPU),
+            Some(_) => f.write_str("generic"),
+        }
     }
 }
 
@@ -104,11 +104,25 @@ impl Step {
     }
 
     /// A step that is the command `gantry NAME`, with no more arguments yet.
-    pub fn own(verb: &'static str, side: &Side, name: &str, run: Run) -> Result<Self> {
-        let mut command =
-            Command::new(std::env::current_exe().context("cannot find gantry's own file")?);
+    pub fn own(verb: &'static str, side: &Side, tool: Tool, name: &str) -> Result<Self> {
+        let mut command = Command::new(crate::own_file()?);
         command.arg(name);
-        Ok(Self::new(verb, side, Tool::Own(run), command))
+        Ok(Self::new(verb, side, tool, command))
+    }
+
+    /// A step of `gantry pack`, likewise.
+    pub fn packager() -> Result<Self> {
+        Self::own("pack the device code of", &Side::Host, Tool::Own(gantry_pack::pack), "pack")
+    }
+
+    pub fn with_args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Whether it is `clang -cc1`.
+    pub fn is_compiler(&self) -> bool {
+        matches!(self.tool, Tool::FrontEnd | Tool::BackEnd)
     }
 
     pub fn is_front_end(&self) -> bool {
@@ -121,13 +135,28 @@ impl Step {
 
     /// Makes the step write its product at `path`, and returns where it would have.
     pub fn redirect(&mut self, path: &Path) -> PathBuf {
+        self.command.set_value("-o", path);
         let Some(product) = self.outputs.first_mut() else {
-            self.command.args(["-o".as_ref(), path]);
             self.outputs.push(path.to_owned());
             return "-".into();
         };
-        self.command.set_value("-o", path);
         std::mem::replace(product, path.to_owned())
+    }
+
+    /// Makes a front end write unoptimised IR at `path`, in the form that `action` gives.
+    pub fn stop_at_ir(&mut self, action: &str, path: &Path) {
+        self.command.set_action(action);
+        self.command.strip(&[EMBED, "-split-dwarf-output"]);
+        self.command.add(["-disable-llvm-passes"]);
+        self.redirect(path);
+    }
+
+    /// Makes a compiler the back end for the IR at `path`.
+    pub fn start_from_ir(&mut self, path: &Path) {
+        (self.verb, self.tool, self.depfile) = (GENERATE, Tool::BackEnd, None);
+        self.command.strip(&["-dependency-file", "-MT", "-mlink-bitcode-file"]);
+        self.command.remove(&["-sys-header-deps"]);
+        self.command.set_input("ir", path);
     }
 
     /// Whether an argument names `path`: as a whole, or as the value of a key.

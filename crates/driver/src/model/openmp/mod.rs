@@ -17,14 +17,11 @@ use crate::args::Goal;
 use crate::chores::Chore;
 use crate::devices::{self, Devices};
 use crate::options::Opt;
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::passes::{EMBED, Edit, GPU_BINARY, HOST_IR, Passes, Side, Step, Tool};
 use crate::unit::Unit;
 
 pub(super) const THUNK: Chore =
     Chore { name: "write-thunk", verb: "write the thunk of indirect calls in", run: write_thunk };
-
-const HOST_IR: &str = "-fopenmp-host-ir-file-path";
-const EMBED: &str = "-fembed-offload-object=";
 
 pub(super) fn configure(unit: &Unit, devices: &Devices, clang: &mut Command) -> Result<Vec<Step>> {
     // A source that is preprocessed says for itself that it is OpenMP.
@@ -117,7 +114,9 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit) -> Result<()> {
                 let (renaming, mut back_end) = (rename(&step.side, &text)?, step.clone());
                 start_from_text(&mut back_end, renaming.product());
                 stop_at_text(&mut step, &text);
-                (!is_host).then(|| step.command.set_value(HOST_IR, &regions));
+                if !is_host {
+                    step.command.set_value(HOST_IR, &regions);
+                }
                 passes.steps.extend([step, renaming, back_end]);
             }
             (Tool::BackEnd, Side::Host) if step.command.input() == host_ir => {
@@ -132,24 +131,19 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit) -> Result<()> {
 }
 
 fn stop_at_text(step: &mut Step, text: &Path) {
-    step.command.set_action("-emit-llvm");
+    step.stop_at_ir("-emit-llvm", text);
     step.command.remove(&["-emit-llvm-uselists"]);
-    step.command.take(EMBED);
-    step.command.take("-split-dwarf-output");
-    step.command.add(["-disable-llvm-passes"]);
     if step.command.value("-debug-info-kind=").is_none() {
         // The places that are kept for remarks would put the directory in bitcode.
         step.command.set_value("-fdebug-compilation-dir=", ".");
     }
-    step.redirect(text);
 }
 
 fn start_from_text(step: &mut Step, text: &Path) {
-    (step.verb, step.tool, step.depfile) = ("generate the code of", Tool::BackEnd, None);
-    step.command.strip(&[HOST_IR, "-dependency-file", "-MT", "-mlink-bitcode-file"]);
+    step.start_from_ir(text);
+    step.command.strip(&[HOST_IR]);
     // IR in text cannot be read without its names.
-    step.command.remove(&["-discard-value-names", "-sys-header-deps"]);
-    step.command.set_input("ir", text);
+    step.command.remove(&["-discard-value-names"]);
 }
 
 /// One plan for a CUDA file with `target` regions, from its plan as C++ with OpenMP and its plan as
@@ -193,7 +187,7 @@ pub(super) fn share_file(mut openmp: Passes, mut cuda: Passes, unit: &Unit) -> R
         if step.side == Side::Host && matches!(step.tool, Tool::FrontEnd | Tool::BackEnd) {
             command.add(host.has("--offload-new-driver").then_some("--offload-new-driver"));
             match step.tool {
-                Tool::FrontEnd => command.add(host.take("-fcuda-include-gpubinary")),
+                Tool::FrontEnd => command.add(host.take(GPU_BINARY)),
                 _ => command.add(&embedded),
             }
         }
