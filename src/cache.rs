@@ -2,10 +2,8 @@
 
 use std::ffi::OsString;
 
-use gantry_diag::{Result, error};
+use gantry_diag::{Result, error, print};
 use gantry_jobs::{Store, parse_size};
-
-use crate::print;
 
 pub const HELP: &str = "\
 Shows, trims or clears the cache of device compiles and device links.

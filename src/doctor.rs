@@ -7,12 +7,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gantry_cmdline::{Kind, Shape, Table};
-use gantry_diag::{Error, Escaped, Result, bail};
+use gantry_diag::{Error, Escaped, Result, bail, print};
 use gantry_jobs::{Runner, Settings};
 use gantry_target::Model;
 use gantry_toolchain::{Hints, Llvm, Search, Tool, Toolchain};
-
-use crate::print;
 
 pub const HELP: &str = "\
 Lists the compilers, linkers, SDKs and devices that gantry finds, and says how to get what is

@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gantry_cmdline::{Kind, Shape, Table};
-use gantry_diag::{Context, Result, error};
+use gantry_diag::{Context, Result, error, print};
 use gantry_driver::CLANGS_TOOLS;
 use gantry_jobs::{OutputFile, link_program};
 use gantry_toolchain::Kit;
@@ -20,7 +20,6 @@ use gantry_toolchain::Kit;
 use crate::commands::COMPILERS;
 use crate::companion::COMPANIONS;
 use crate::link::LINKER_NAMES;
-use crate::print;
 
 pub const HELP: &str = "\
 Installs gantry. The tree can be moved afterwards.

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 
-use gantry_diag::Result;
+use gantry_diag::{Result, print};
 use gantry_jobs::{Runner, Settings};
 use gantry_link::{Dialect, Invocation};
 use gantry_toolchain::{Hints, Llvm, Toolchain};
 
-use crate::{VERSION, print};
+use crate::VERSION;
 
 /// The names by which compilers look for a linker. Under each, gantry runs the next of that name.
 pub const LINKER_NAMES: [&str; 6] = ["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "lld-link"];
@@ -81,12 +81,10 @@ fn run(invocation: &Invocation) -> Result<()> {
 
 /// The numbering of models that the clang which started us expects of its packager.
 pub fn packager_dialect() -> gantry_pack::Dialect {
-    let mut dialect = gantry_pack::Dialect::Clang22;
+    let mut dialect = gantry_pack::Dialect::default();
     let _ = Runner::with(Settings::default(), |runner| {
-        if Llvm::caller(&Toolchain::new(runner, Hints::default()))
-            .is_some_and(|llvm| llvm.major < 21)
-        {
-            dialect = gantry_pack::Dialect::Clang19;
+        if let Some(llvm) = Llvm::caller(&Toolchain::new(runner, Hints::default())) {
+            dialect = gantry_pack::Dialect::of_release(llvm.major);
         }
         Ok(())
     });

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use gantry_cmdline::{OsStrExt, concat};
-use gantry_diag::{Context, Error, Result, error};
+use gantry_diag::{Context, Error, Result, error, print};
 use gantry_driver::Personality;
 use gantry_jobs::{Runner, Settings};
-
-use crate::print;
 
 pub const HELP: &str = "\
 Builds a program for this machine and runs it. The exit status is the program's.

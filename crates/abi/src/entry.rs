@@ -158,6 +158,8 @@ pub mod gpu_flags {
 
 /// The flags of OpenMP's entries.
 pub mod openmp_flags {
+    /// A variable of a `link` clause, which the device reaches through a pointer.
+    pub const LINK: u32 = 0x1;
     /// A function that may be called through a pointer.
     pub const INDIRECT: u32 = 0x8;
     /// A `requires` directive, whose clauses are bits of the entry's data.

@@ -1,11 +1,11 @@
 //! `--emit-static-lib`: a library whose device code is linked, so that any linker can use it.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gantry_container::archive_writer::write_indexed_archive;
 use gantry_container::{MappedFile, Object};
-use gantry_diag::Result;
+use gantry_diag::{Context, Result};
 use gantry_jobs::{Graph, Job, write_output};
 use gantry_toolchain::Toolchain;
 
@@ -29,15 +29,22 @@ pub(crate) fn run(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
     let partial = ["-r".into(), "-o".into(), OsString::from(&object)];
     let partial = CommandLine::parse(line.personality, words.chain(partial).collect())?;
     link::run(&partial, link::invocation(&partial)?, toolchain)?;
+    runner.run(Graph::from_iter([archive(vec![object], library.to_owned())]))
+}
 
-    let archive = || {
-        let (name, member) = (format!("{stem}.o"), MappedFile::open(&object)?);
-        write_output(library, |file| {
-            write_indexed_archive([(name.as_bytes(), member.bytes())], file)
-        })
+/// The job that makes `library` of `objects`.
+pub(crate) fn archive(objects: Vec<PathBuf>, library: PathBuf) -> Job<'static> {
+    let (inputs, outputs) = (objects.clone(), [library.clone()]);
+    let write = move || {
+        let files = objects.iter().map(|it| MappedFile::open(it)).collect::<Result<Vec<_>>>()?;
+        for (path, file) in objects.iter().zip(&files) {
+            Object::parse(file.bytes()).context(path.display())?;
+        }
+        let names = objects.iter().map(|it| it.file_name().unwrap_or_default().as_encoded_bytes());
+        let members = names.zip(files.iter().map(MappedFile::bytes));
+        write_output(&library, |file| write_indexed_archive(members, file))
     };
-    let job = Job::builtin("write the library", archive).reads([&object]).writes([library]);
-    runner.run(Graph::from_iter([job]))
+    Job::builtin("write the library", write).reads(inputs).writes(outputs)
 }
 
 fn is_fat_object(arg: &Arg) -> bool {

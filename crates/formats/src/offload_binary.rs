@@ -121,6 +121,26 @@ pub enum Dialect {
     Clang22,
 }
 
+impl Dialect {
+    /// That of a release of clang.
+    pub fn of_release(major: u32) -> Self {
+        if major < 21 { Self::Clang19 } else { Self::Clang22 }
+    }
+
+    /// The dialect with this [`Self::keyword`].
+    pub fn from_keyword(keyword: &str) -> Option<Self> {
+        [Self::Clang19, Self::Clang22].into_iter().find(|it| it.keyword() == keyword)
+    }
+
+    /// Its name in `--dialect`.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Clang19 => "19",
+            Self::Clang22 => "22",
+        }
+    }
+}
+
 /// The number that stands for an image's programming model.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct OffloadKind(pub u16);

@@ -57,9 +57,10 @@ pub fn convert(args: Vec<OsString>) -> Result<()> {
             (Opt::To, Some("bundle")) => format = Some(Format::Bundle),
             (Opt::To, Some("offload-binary")) => format = Some(Format::OffloadBinary),
             (Opt::To, _) => bail!("--to takes fatbin, bundle or offload-binary"),
-            (Opt::Dialect, Some("19")) => dialect = Dialect::Clang19,
-            (Opt::Dialect, Some("22")) => dialect = Dialect::Clang22,
-            (Opt::Dialect, _) => bail!("--dialect takes 19 or 22"),
+            (Opt::Dialect, name) => {
+                let named = name.and_then(Dialect::from_keyword);
+                dialect = named.ok_or_else(|| error!("--dialect takes 19 or 22"))?;
+            }
             (Opt::Arch, _) => filter.add_targets(arg.text()?)?,
             (Opt::Kind, _) => filter.add_kinds(arg.text()?)?,
         }

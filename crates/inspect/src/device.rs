@@ -1,7 +1,7 @@
 //! Which of a container's images a device would be given.
 
 use gantry_container::Code;
-use gantry_container::survey::Listed;
+use gantry_container::survey::{Listed, Packaging};
 use gantry_formats::Method;
 use gantry_target::{Arch, CodeForm, Family, Fit, Target, cuda_for_ptx};
 
@@ -42,6 +42,11 @@ impl Device {
         let is_too_new = self.driver.is_some() && oldest_driver(image) > self.driver;
         image.target.fit(form, &self.target).filter(|_| !is_too_new)
     }
+}
+
+/// Whether the images of such a container are alternatives, of which a runtime loads the best.
+pub fn is_choice(packaging: Packaging) -> bool {
+    matches!(packaging, Packaging::Fatbin | Packaging::Bundle)
 }
 
 /// The release that NVIDIA's driver must be for, as far as the container of `image` tells.

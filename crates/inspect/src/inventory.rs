@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::Path;
 
-use gantry_container::survey::{self, HostKind, Listed, Packaging, Place};
+use gantry_container::survey::{self, HostKind, Listed, Place};
 use gantry_container::{Code, in_parallel};
 use gantry_diag::{Error, Errors, Result};
 use gantry_formats::bitcode::Bitcode;
 use gantry_formats::kernel::{Contents, Resources};
 use gantry_target::Target;
 
+use crate::device::is_choice;
 use crate::kind::{Kind, OperandKind, packaging_name};
 use crate::list::entries::{self, Entry};
 use crate::options::Filter;
@@ -238,7 +239,7 @@ impl Container {
         images.retain(|image| filter.allows(&image.listed));
         let container = Self {
             format: packaging_name(container.packaging),
-            is_choice: matches!(container.packaging, Packaging::Fatbin | Packaging::Bundle),
+            is_choice: is_choice(container.packaging),
             is_relocatable: container.is_relocatable_fatbin(),
             place: container.place,
             section: container.section.map(|(name, _)| String::from_utf8_lossy(name).into_owned()),

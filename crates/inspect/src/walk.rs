@@ -11,7 +11,7 @@ use crate::kind::OperandKind;
 use crate::wheel::{self, Wheel};
 
 /// How deeply archives and wheels may lie within one another.
-pub const MAX_DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 /// One plain file.
 pub struct Source<'a> {

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use gantry_container::MappedFile;
 use gantry_container::edit::{self, Edits};
-use gantry_diag::{Context, Result};
+use gantry_diag::{Context, Result, print, say};
 use gantry_formats::bundle::compressed::{self, Header};
 use gantry_formats::bundle::{self, Entry, Kind, text};
 use gantry_formats::{Compression, Method};
@@ -33,10 +33,6 @@ pub fn bundle(args: Vec<OsString>) -> Result<()> {
             _ => unbundle::file(&input, &outputs, &settings),
         },
     }
-}
-
-fn print(text: &str) -> Result<()> {
-    write_output(Path::new("-"), |out| out.write_all(text.as_bytes()))
 }
 
 fn list(path: &Path, settings: &Settings) -> Result<()> {
@@ -105,13 +101,11 @@ fn as_sections<'a>(entries: &[Entry<'a>], host: usize) -> Edits<'a> {
 fn report_compression(header: &Header, settings: &Settings) {
     let Header { version, method, packed_size, unpacked_size, hash } = *header;
     if settings.verbose {
-        // This is only commentary, so it does not matter if nobody is listening.
-        let _ = writeln!(
-            std::io::stderr(),
+        say(format_args!(
             "gantry: compressed bundle, version {}: {unpacked_size} bytes in {packed_size} of \
              {method}, hash {:#018x}",
             version as u8,
             u64::from_le_bytes(hash),
-        );
+        ));
     }
 }

@@ -10,10 +10,10 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use gantry_container::MappedFile;
-use gantry_diag::{Context, Diagnostic, Result, bail};
+use gantry_diag::{Context, Diagnostic, Result, bail, print};
 use gantry_formats::bitcode;
 use gantry_formats::offload_binary::{self, Dialect, Entry, ImageKind, Version};
-use gantry_jobs::{OutputFile, write_output};
+use gantry_jobs::OutputFile;
 
 pub use self::options::HELP;
 use self::options::{Action, Options};
@@ -32,7 +32,7 @@ pub fn pack(args: Vec<OsString>) -> Result<()> {
 pub fn pack_as(args: Vec<OsString>, dialect: Dialect) -> Result<()> {
     let options = Options::parse(args, dialect)?;
     match &options.action {
-        Action::Print(text) => write_output("-".as_ref(), |out| out.write_all(text.as_bytes())),
+        Action::Print(text) => print(text),
         Action::Pack(output) => pack_images(output, &options),
         Action::Extract(input) => extract::extract(input, &options),
     }

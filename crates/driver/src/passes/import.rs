@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use aho_corasick::{AhoCorasick, MatchKind};
 use gantry_cmdline::{concat, from_bytes};
 use gantry_diag::{Error, Result};
+use gantry_formats::offload_binary::Dialect;
 use gantry_jobs::Command;
 use gantry_target::{Arch, Family, Model, Target, Triple};
 use gantry_toolchain::parse_jobs;
@@ -145,7 +146,8 @@ fn packager_args(packager: Command, clang: &Command, unit: &Unit) -> Result<Vec<
         }
         _ => arg,
     };
-    let dialect = (unit.toolchain.llvm()?.major < 21).then(|| "--dialect=19".into());
+    let dialect = Dialect::of_release(unit.toolchain.llvm()?.major);
+    let dialect = (dialect != Dialect::default()).then(|| concat("--dialect=", dialect.keyword()));
     Ok(packager.args.into_iter().map(with_keys).chain(dialect).collect())
 }
 

@@ -8,18 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::AhoCorasick;
-use gantry_abi::entry::gpu_flags;
+use gantry_abi::entry::{gpu_flags, openmp_flags};
 use gantry_container::survey::{HostKind, Survey, TableEntry};
 use gantry_diag::Result;
 use gantry_target::Model;
 
 use crate::inventory::{File, GroupKey};
-
-mod openmp_flags {
-    pub const LINK: u32 = 0x1;
-    pub const INDIRECT: u32 = 0x8;
-    pub const REQUIRES: u32 = 0x10;
-}
 
 pub struct Entry {
     pub name: Vec<u8>,

@@ -9,13 +9,13 @@
 
 use std::collections::HashSet;
 
-use gantry_container::survey::{Container, Listed, Packaging, Survey};
+use gantry_container::survey::{Container, Listed, Survey};
 use gantry_container::{Code, Definition, Object};
 use gantry_diag::Result;
 use gantry_formats::ptx;
 use gantry_target::{Arch, CodeForm, Fit, Route, Target};
 
-use crate::device::Device;
+use crate::device::{Device, is_choice};
 use crate::inventory::contents;
 
 /// The devices to keep code for. With none, everything is kept.
@@ -54,7 +54,7 @@ impl Wanted {
                     .iter()
                     .enumerate()
                     .filter_map(|(index, it)| Some((fit(device, it)?, at, index)));
-                if !matches!(container.packaging, Packaging::Fatbin | Packaging::Bundle) {
+                if !is_choice(container.packaging) {
                     pool.extend(fits);
                     continue;
                 }

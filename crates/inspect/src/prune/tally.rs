@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use gantry_container::survey::{HostKind, Packaging, Place, Survey};
+use gantry_container::survey::{HostKind, Place, Survey};
 use gantry_diag::{Diagnostic, Result, error, list};
 use gantry_target::{Route, Target};
 
 use super::repack;
 use super::select::Wanted;
+use crate::device::is_choice;
 use crate::inventory::GroupKey;
 use crate::report::{Report, Style, count, size};
 
@@ -50,8 +51,7 @@ impl Tally {
                     self.removed_size += image.stored_size;
                 }
             }
-            let is_choice = matches!(container.packaging, Packaging::Fatbin | Packaging::Bundle);
-            let is_registered = is_choice && container.place != Place::Stray;
+            let is_registered = is_choice(container.packaging) && container.place != Place::Stray;
             emptied += usize::from(is_registered && is_replaced(index) && !kept.contains(&true));
         }
         if emptied > 0 {

@@ -111,11 +111,9 @@ impl Options {
                     }
                 }
                 Kind::Known(Opt::Dialect) => {
-                    options.dialect = match arg.text()? {
-                        "19" => Dialect::Clang19,
-                        "22" => Dialect::Clang22,
-                        other => bail!("--dialect is 19 or 22, not '{other}'"),
-                    }
+                    let name = arg.text()?;
+                    options.dialect = Dialect::from_keyword(name)
+                        .ok_or_else(|| error!("--dialect is 19 or 22, not '{name}'"))?;
                 }
                 Kind::Known(Opt::FormatVersion) => {
                     options.version = match arg.text()? {
