@@ -12,8 +12,7 @@ use gantry_target::Route;
 use self::verdict::Verdict;
 use crate::device::parse_release;
 use crate::inventory::{Depth, Inventory};
-use crate::options::{self, Filter};
-use crate::report::answer;
+use crate::options::{self, Filter, answer};
 
 #[derive(Clone, Copy)]
 enum Opt {

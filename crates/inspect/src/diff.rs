@@ -12,9 +12,10 @@ use gantry_formats::kernel::Resources;
 use serde_json::{Value, json};
 
 use crate::inventory::{Depth, Group, GroupKey, Inventory, Kernel};
-use crate::options::{self, Filter};
+use crate::json::{named, print_json};
+use crate::options::{self, Filter, answer};
 use crate::report::Align::{Left, Name, Right};
-use crate::report::{Cell, Report, Style, answer, named, print_json, row, size};
+use crate::report::{Cell, Report, Style, row, size};
 
 #[derive(Clone, Copy)]
 enum Opt {

@@ -1,5 +1,7 @@
 //! What is known about the device code in one operand.
 
+mod entries;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::Path;
@@ -11,9 +13,9 @@ use gantry_formats::bitcode::Bitcode;
 use gantry_formats::kernel::{Contents, Resources};
 use gantry_target::Target;
 
+pub use self::entries::Entry;
 use crate::device::is_choice;
 use crate::kind::{Kind, OperandKind, packaging_name};
-use crate::list::entries::{self, Entry};
 use crate::options::Filter;
 use crate::walk::{Source, walk};
 

@@ -11,6 +11,7 @@ mod diff;
 mod extract;
 pub mod help;
 mod inventory;
+mod json;
 mod kind;
 mod list;
 mod native;

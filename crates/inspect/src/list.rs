@@ -1,6 +1,5 @@
 //! `gantry inspect`: what device code a file holds.
 
-pub mod entries;
 mod json;
 mod text;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gantry_cmdline::{Arg, Table};
 use gantry_container::survey::Listed;
-use gantry_diag::{Result, bail, error, list, print};
+use gantry_diag::{Error, Result, bail, error, list, print};
 use gantry_target::{Arch, Family, SmSuffix, Target, TargetId};
 
 use crate::device::Device;
@@ -34,6 +34,18 @@ pub fn parse<T: Copy>(
         return Err(error!("no input file").help("--help describes this command"));
     }
     Ok(Some(files))
+}
+
+/// Ends a command that answers a question: 0 for yes, 1 for no, and 2 if it could not tell.
+pub fn answer(outcome: Result<bool>) -> Result<()> {
+    match outcome {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Error::already_reported(1)),
+        Err(error) => {
+            error.report();
+            Err(Error::already_reported(2))
+        }
+    }
 }
 
 /// The devices in a list such as `sm_80,gfx90a:xnack+,cpu,native`.

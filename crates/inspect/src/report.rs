@@ -5,13 +5,10 @@
 mod abridge;
 
 use std::env;
-use std::fmt::{Display, Write as _};
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 
-use gantry_diag::{Error, Escaped, Result, is_control, print};
-
-/// The version of the schema in `docs/inspect.schema.json`.
-const SCHEMA_VERSION: u32 = 1;
+use gantry_diag::{Escaped, Result, print};
 
 const INDENT: usize = 2;
 const GAP: usize = 2;
@@ -22,40 +19,6 @@ const MIN_NAME_WIDTH: usize = 32;
 
 /// Nothing is cut shorter than this, however narrow the terminal.
 const MIN_CUT: usize = 8;
-
-/// Prints the object `document`, with the schema's version and the command's name added.
-pub fn print_json(command: &str, mut document: serde_json::Value) -> Result<()> {
-    document["schema"] = SCHEMA_VERSION.into();
-    document["command"] = command.into();
-    // JSON needs only the C0 controls escaped, but terminals obey the others too.
-    let mut text = String::new();
-    for c in format!("{document:#}\n").chars() {
-        match is_control(c) && c != '\n' {
-            true => _ = write!(text, "\\u{:04x}", u32::from(c)),
-            false => text.push(c),
-        }
-    }
-    print(&text)
-}
-
-/// The object `fields`, with a symbol as it is and as its author wrote it.
-pub fn named(symbol: &[u8], mut fields: serde_json::Value) -> serde_json::Value {
-    fields["symbol"] = String::from_utf8_lossy(symbol).into();
-    fields["name"] = gantry_diag::demangle(symbol).into();
-    fields
-}
-
-/// Ends a command that answers a question: 0 for yes, 1 for no, and 2 if it could not tell.
-pub fn answer(outcome: Result<bool>) -> Result<()> {
-    match outcome {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(Error::already_reported(1)),
-        Err(error) => {
-            error.report();
-            Err(Error::already_reported(2))
-        }
-    }
-}
 
 /// `bytes` to three digits, in powers of 1000.
 pub fn size(bytes: u64) -> String {

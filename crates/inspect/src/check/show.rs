@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::verdict::{Gap, Verdict};
 use crate::device::Release;
 use crate::inventory::Inventory;
-use crate::report::{Cell, Report, Style, count, named, print_json};
+use crate::json::{named, print_json};
+use crate::report::{Cell, Report, Style, count};
 
 /// For each architecture, a person is shown this many files, and this many kernels of each.
 const MAX_FILES: usize = 10;

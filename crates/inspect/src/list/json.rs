@@ -5,11 +5,10 @@ use gantry_diag::Result;
 use gantry_target::Model;
 use serde_json::{Value, json};
 
-use super::entries::Entry;
 use super::{Duplicate, Parts, duplicates};
-use crate::inventory::{Container, File, Image, Inventory, Kernel, arch_name};
+use crate::inventory::{Container, Entry, File, Image, Inventory, Kernel, arch_name};
+use crate::json::{named, print_json};
 use crate::kind::{Kind, host_name};
-use crate::report::{named, print_json};
 
 pub fn print(inventories: &[Inventory], parts: Parts) -> Result<()> {
     let inputs: Value = inventories.iter().map(|inventory| input(inventory, parts)).collect();

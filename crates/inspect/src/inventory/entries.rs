@@ -13,7 +13,7 @@ use gantry_container::survey::{HostKind, Survey, TableEntry};
 use gantry_diag::Result;
 use gantry_target::Model;
 
-use crate::inventory::{File, GroupKey};
+use super::{File, GroupKey};
 
 pub struct Entry {
     pub name: Vec<u8>,
