@@ -209,6 +209,10 @@ impl Devices {
     fn add(&mut self, wanted: Model, side: &Side) {
         match side {
             Side::Device(model, Target { triple, arch }) if *model == wanted => match arch {
+                // Only OpenMP knows the CPU by its triple.
+                Arch::Any if wanted != Model::OpenMp && triple.family() == Family::Cpu => {
+                    self.names.push(CPU.into())
+                }
                 Arch::Any if !self.triples.contains(triple) => self.triples.push(triple.clone()),
                 Arch::Any => {}
                 arch => self.names.push(arch.to_string()),

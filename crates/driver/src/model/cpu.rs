@@ -67,14 +67,15 @@ pub(super) fn ask(
 
     let mut gpus = devices.clone();
     gpus.names.retain(|name| name != CPU);
-    let mut passes = match gpus == Devices::default() {
-        true => ask_bare(model, unit, clang.clone())?,
-        false => ask_with_gpus(model, unit, &gpus, language)?,
+    let has_gpus = gpus != Devices::default();
+    let mut passes = match has_gpus {
+        true => ask_with_gpus(model, unit, &gpus, language)?,
+        false => ask_bare(model, unit, clang.clone())?,
     };
     if unit.line.sides() == Sides::Host {
         return Ok(passes);
     }
-    let own = match for_device.args == clang.args && gpus == Devices::default() {
+    let own = match for_device.args == clang.args && !has_gpus {
         true => passes.clone(),
         false => ask_bare(model, unit, for_device)?,
     };
@@ -82,17 +83,23 @@ pub(super) fn ask(
         return Ok(passes);
     };
     make_device_pass(&mut device, model);
-    if let Some(host) = passes.host_front_end().filter(|_| gpus != Devices::default()) {
+    if let Some(host) = passes.host_front_end().filter(|_| has_gpus) {
         sdk::lend_vendors_headers(&passes.steps[host].command, &mut device.command);
     }
-    let has_product = unit.goal >= Goal::Assembly;
-    if unit.line.sides() == Sides::Device && !has_product {
-        passes.steps.retain(|step| step.side != Side::Host);
-    } else if unit.line.sides() == Sides::Device && gpus != Devices::default() {
-        bail!(
-            "{}: the device side alone cannot be compiled for both '{CPU}' and a GPU",
-            unit.source.path.display()
-        );
+    if unit.line.sides() == Sides::Device {
+        let has_output =
+            unit.goal >= Goal::Assembly || unit.goal == Goal::Preprocess && unit.output.is_some();
+        if has_output && has_gpus {
+            bail!(
+                "{}: the device side alone cannot be compiled for both '{CPU}' and a GPU",
+                unit.source.path.display()
+            );
+        } else if unit.goal < Goal::Assembly {
+            passes.steps.retain(|step| step.side != Side::Host);
+        }
+    } else if unit.goal == Goal::Preprocess {
+        // As a copy of a host pass it has the command's output, which is for all sides together.
+        device.redirect(&unit.intermediate(&device.side, "i")?);
     }
     passes.steps.insert(0, device);
     Ok(passes)
