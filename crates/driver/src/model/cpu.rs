@@ -22,7 +22,7 @@ use gantry_target::{Arch, Family, Model, Target, Triple};
 use super::{quietly, unit_id};
 use crate::args::Goal;
 use crate::devices::{CPU, Devices};
-use crate::options::Sides;
+use crate::options::{Opt, Sides};
 use crate::passes::{EMBED, Edit, Passes, Side, Step, Tool};
 use crate::sdk;
 use crate::unit::Unit;
@@ -43,6 +43,8 @@ pub(super) fn configure(model: Model, clang: &mut Command) -> Result<()> {
         headers.join(if model == Model::Hip { "hip/hip_runtime.h" } else { "cuda_runtime.h" });
     let options = ["--offload-new-driver", "--offload-host-only", "-nogpuinc", "-nogpulib"];
     clang.args(quietly(&[&options[..], &["--cuda-path-ignore-env"]].concat()));
+    // Without it, clang launches as CUDA did before 9.2.
+    clang.args(quietly(&["-Xclang", "-target-sdk-version=12.0"]));
     clang.args(quietly(&[
         "-isystem".as_ref(),
         headers.as_os_str(),
@@ -50,6 +52,18 @@ pub(super) fn configure(model: Model, clang: &mut Command) -> Result<()> {
         header.as_os_str(),
     ]));
     Ok(())
+}
+
+/// Fails if the unit is to have code for the CPU, which clang's driver would silently leave out.
+pub(super) fn check_left_to_clang(unit: &Unit) -> Result<()> {
+    if unit.goal < Goal::Assembly || unit.line.sides() == Sides::Host {
+        return Ok(());
+    }
+    let option = unit.line.words(|arg| arg.is(Opt::NeedsClangsDriver)).next();
+    let cause = option.map_or("a C++ module".into(), |it| format!("'{}'", it.display()));
+    let source = unit.source.path.display();
+    Err(error!("{source}: kernels cannot be compiled for '{CPU}' with {cause}")
+        .note("that takes clang's own driver, which has no such device"))
 }
 
 /// The front ends of the host and of the CPU device, with the steps of any GPUs.
@@ -125,8 +139,6 @@ fn ask_bare(model: Model, unit: &Unit, clang: Command) -> Result<Passes> {
     let mut passes = Passes::ask(unit, model, clang)?;
     passes.remarks.retain(|remark| !remark.contains("CUDA version"));
     for step in passes.front_ends() {
-        // Without it, clang launches as CUDA did before 9.2.
-        step.command.set_value("-target-sdk-version=", "12.0");
         sdk::put_vendors_behind(&mut step.command);
         step.command.add(
             unit.line

@@ -40,8 +40,14 @@ const NO_SDK: [&str; 4] = ["-nogpuinc", "-nocudainc", "--no-offload-inc", "-nogp
 
 /// Adds the defaults and the devices of `model` to a compile, where the user's options will follow
 /// and so override them. Returns the steps that make the files which they name.
+///
+/// This is for a source that is left to clang's driver. The others go through [`ask`].
 pub(crate) fn configure(model: Model, unit: &Unit, clang: &mut Command) -> Result<Vec<Step>> {
-    configure_for(model, unit, &choose_devices(model, unit)?, clang)
+    let devices = choose_devices(model, unit)?;
+    if model != Model::OpenMp && devices.has_cpu() {
+        cpu::check_left_to_clang(unit)?;
+    }
+    configure_for(model, unit, &devices, clang)
 }
 
 fn configure_for(
