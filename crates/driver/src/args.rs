@@ -10,7 +10,7 @@ use gantry_jobs::Command;
 use gantry_toolchain::Toolchain;
 
 use crate::options::{OPTIONS, Offload, Opt, Sides};
-use crate::source::{Language, Source};
+use crate::source::Source;
 use crate::{Personality, devices, sdk};
 
 /// How far a command goes. An earlier goal overrides a later one.
@@ -177,12 +177,18 @@ fn sides(args: &[Arg]) -> Sides {
 }
 
 fn goal(args: &[Arg]) -> Goal {
+    // Beside other files, a header is precompiled while those go as far as they would without it.
+    let is_no_header = |arg: &Arg| match &arg.role {
+        Role::Source(source) => !source.is_header(),
+        role => *role == Role::LinkerInput,
+    };
+    let has_only_headers = !args.iter().any(is_no_header);
     let goals = args.iter().filter_map(|arg| match &arg.role {
         Role::Option(Opt::Goal(goal)) => Some(*goal),
         Role::Option(Opt::Offload(Offload::Sides(_))) => {
             (sides(args) == Sides::Device).then_some(Goal::Object)
         }
-        Role::Source(source) if source.language == Language::Header => Some(Goal::Special),
+        Role::Source(_) if has_only_headers => Some(Goal::Special),
         Role::Source(_) | Role::LinkerInput => Some(Goal::Link),
         Role::Option(Opt::Linker | Opt::LinkerList | Opt::LinkerWord) => Some(Goal::Link),
         Role::Option(_) => None,

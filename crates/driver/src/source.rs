@@ -80,6 +80,11 @@ impl Source {
         self.path.is_file() && std::fs::read(&self.path).is_ok_and(has_it)
     }
 
+    /// Whether it gives a precompiled header, and so nothing to link.
+    pub fn is_header(&self) -> bool {
+        self.language == Language::Header
+    }
+
     /// Whether it is CUDA or HIP.
     pub fn is_for_gpu(&self) -> bool {
         matches!(self.language, Language::Gpu(_))

@@ -38,7 +38,8 @@ impl<'u> Unit<'u> {
         toolchain: &'u Toolchain,
     ) -> Result<Self> {
         let output = object.or(line.last(Opt::Output).map(Path::new)).map(Path::to_owned);
-        let (goal, models) = (line.goal.min(Goal::Object), devices::models_of(source, line));
+        let goal = line.goal.min(if source.is_header() { Goal::Special } else { Goal::Object });
+        let models = devices::models_of(source, line);
         let mut unit =
             Self { line, toolchain, source: source.clone(), models, goal, output, copy: None };
         if unit.output.is_none() && (unit.joins_assembly() || models.is_empty()) {

@@ -18,6 +18,7 @@ use crate::args::{CommandLine, Goal};
 use crate::chores::Chore;
 use crate::options::{Opt, Sides};
 use crate::passes::{EMBED, Edit, Passes, Side, Step, Tool};
+use crate::source::Source;
 use crate::unit::Unit;
 use crate::{devices, model, preprocessed};
 
@@ -41,7 +42,7 @@ pub(crate) struct Compiles {
     said: HashSet<String>,
 }
 
-/// Plans each source of `line`. For a link, `objects` are where they go.
+/// Plans each source of `line`. For a link, `objects` are where they go, bar any headers.
 pub(crate) fn graph(
     line: &CommandLine,
     objects: &[PathBuf],
@@ -53,13 +54,19 @@ pub(crate) fn graph(
         // A source that is named twice has the same jobs.
         let mut seen = HashSet::new();
         sources.retain(|(_, it)| seen.insert((&it.path, &it.forced_language)));
-        if sources.len() > 1 && line.has(Opt::Output) && line.goal != Goal::Check {
-            bail!("cannot specify -o when generating multiple output files");
-        }
     }
+    let has_many_outputs = match line.goal {
+        Goal::Link => line.sources().any(Source::is_header),
+        goal => sources.len() > 1 && goal != Goal::Check,
+    };
+    if has_many_outputs && line.has(Opt::Output) {
+        bail!("cannot specify -o when generating multiple output files");
+    }
+    let mut objects = objects.iter().map(PathBuf::as_path);
     let (mut compiles, mut errors) = (Compiles::default(), Errors::default());
     for (number, source) in sources {
-        let unit = Unit::new(source, objects.get(number).map(AsRef::as_ref), line, toolchain);
+        let object = if source.is_header() { None } else { objects.next() };
+        let unit = Unit::new(source, object, line, toolchain);
         errors.keep(unit.and_then(|unit| compiles.add(&unit, number)));
     }
     errors.finish().map(|()| compiles)

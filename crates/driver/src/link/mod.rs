@@ -25,14 +25,15 @@ pub(crate) fn run(
 ) -> Result<()> {
     let runner = toolchain.runner();
     devices::check_names(line)?;
-    let objects = line.sources().map(|source| runner.intermediate(&unit::stem(source, line), "o"));
+    let sources = line.sources().filter(|source| !source.is_header());
+    let objects = sources.clone().map(|source| runner.intermediate(&unit::stem(source, line), "o"));
     let objects = objects.collect::<Result<Vec<_>>>()?;
     if runner.settings().graph == Some(GraphFormat::Ninja) {
         let mut graph = compile::graph(line, &objects, toolchain)?.graph;
         graph.add(as_one_job(line, &objects, invocation.options.runtimes_wanted)?);
         return runner.run(graph);
     }
-    let sources = line.sources().map(|source| source.path.clone());
+    let sources = sources.map(|source| source.path.clone());
     invocation.options.compiled = objects.iter().cloned().zip(sources).collect();
     let mut probe = probe(line, &objects, toolchain)?;
     let Some(remarks) = ask_for_host_line(&probe, &mut invocation, toolchain)? else {
@@ -52,7 +53,7 @@ pub(crate) fn run(
     remarks.lines().filter(is_shown).for_each(gantry_diag::say);
 
     let mut compiled = invocation.clone();
-    let link = match scanned.filter(|_| objects.is_empty()) {
+    let link = match scanned.filter(|_| line.sources().next().is_none()) {
         Some(link) => link,
         None => {
             compiled.options.forecast = compile_sources(line, &objects, toolchain)?;
@@ -107,6 +108,7 @@ fn as_one_job(line: &CommandLine, objects: &[PathBuf], models: Models) -> Result
     let (mut inputs, mut objects) = (objects.to_vec(), objects.iter());
     for arg in &line.args {
         match arg.role {
+            Role::Source(ref source) if source.is_header() => continue,
             Role::Source(_) => gantry.args(objects.next()),
             Role::Option(Opt::Language) => continue,
             Role::Option(Opt::Gantry) if arg.words[0].without_prefix("--print-graph").is_some() => {
@@ -129,6 +131,7 @@ fn probe(line: &CommandLine, objects: &[PathBuf], toolchain: &Toolchain) -> Resu
     }
     for arg in &line.args {
         match arg.role {
+            Role::Source(ref source) if source.is_header() => {}
             Role::Source(_) => objects.next().into_iter().for_each(|object| probe.input(object)),
             // For a file that is missing, clang has its own words.
             Role::LinkerInput if !Path::new(&arg.value).exists() => probe.option(&arg.words),
