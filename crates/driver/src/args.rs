@@ -63,7 +63,15 @@ impl Arg {
 }
 
 impl CommandLine {
+    /// The command, with what the environment and its devices add to it.
     pub fn parse(personality: Personality, args: Vec<OsString>) -> Result<Self> {
+        let mut line = Self::as_typed(personality, args)?;
+        devices::apply_environment(&mut line.args);
+        line.args.extend(sdk::headers_for_host(&line));
+        Ok(line)
+    }
+
+    pub fn as_typed(personality: Personality, args: Vec<OsString>) -> Result<Self> {
         let for_windows = args.iter().rev().find_map(|arg| match arg.to_str()? {
             "--rsp-quoting=windows" => Some(true),
             "--rsp-quoting=posix" => Some(false),
@@ -98,10 +106,7 @@ impl CommandLine {
                 value,
             });
         }
-        devices::apply_environment(&mut args);
-        let mut line = Self { personality, goal: goal(&args), args, is_last: true };
-        line.args.extend(sdk::headers_for_host(&line));
-        Ok(line)
+        Ok(Self { personality, goal: goal(&args), args, is_last: true })
     }
 
     /// The compiler, with no arguments yet.

@@ -18,6 +18,7 @@ mod model;
 mod options;
 mod passes;
 mod preprocessed;
+mod program;
 mod sdk;
 mod source;
 mod static_library;
@@ -36,7 +37,8 @@ use args::{Arg, CommandLine, Goal};
 pub use chores::{CHORE, run_chore};
 pub use compile::CLANGS_TOOLS;
 use options::Opt;
-pub use vendor::{NVCC_HELP, hipcc, nvcc, with_c_files_as_c};
+pub use program::Program;
+pub use vendor::{NVCC_HELP, hipcc, nvcc};
 
 /// Which of clang's two names the command has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

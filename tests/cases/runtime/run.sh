@@ -25,7 +25,21 @@ echo '#include <iostream>
 int main() { std::cout << "c++"; }' >other.cpp
 expect_output c++ gantry run other.cpp
 expect_failure "undeclared identifier 'STATUS'" gantry run main.c
-expect_failure "go after '--'" gantry run main.c -o out
+
+# The line is read as the compiler reads it.
+cp other.cpp cxx.c
+expect_output c++ gantry run -x c++ cxx.c
+echo '-x c++ cxx.c' >options
+expect_output c++ gantry run @options
+expect_output c++ gantry run -Werror -fno-openmp other.cpp
+expect_failure 'no file to run' gantry run -I include.c
+for option in '-o out' -oout -c -fsyntax-only -M -shared --offload-device-only; do
+  expect_failure "go after '--'" gantry run main.c $option
+done
+for option in '-###' --dry-run --print-graph; do
+  gantry run -DSTATUS=1 $option main.c >said 2>&1
+  expect_match main.c said
+done
 expect_failure 'no file to run' gantry run
 expect_absent a.out main
 expect_no_scratch
