@@ -14,13 +14,18 @@ silent() { # STATUS COMMAND...
   expect_output '' cat said
 }
 
-for command in nvcc run link pack bundle lower inspect doctor cache install; do
+for command in nvcc run link pack bundle lower inspect extract check prune diff convert doctor cache install; do
   silent 0 gantry $command --help
 done
 silent 0 gantry help
+silent 0 gantry nvcc --version
+silent 0 gantry cache
 
 omp_unit a 1
 silent 0 gantry inspect --json a.o
+silent 0 gantry inspect --images --kernels --entries a.o
+silent 0 gantry extract -o images a.o
+silent 0 gantry diff a.o a.o
 silent 1 gantry check --arch sm_90 a.o
 silent 0 $CC $OMP -c a.c --print-graph
 silent 0 $CC $OMP -E a.c
@@ -28,6 +33,7 @@ silent 0 gantry pack -o - --image=file=a.o,triple=t
 
 # These end as the tool, the program or `cat` would.
 silent 141 gantry ld --help
+for command in cc c++ hipcc; do silent -13 gantry $command --help; done
 silent 141 gantry pack -o /dev/stdout --image=file=a.o,triple=t
 echo 'int puts(const char *); int main(void) { for (;;) puts("y"); }' >yes.c
 silent 141 gantry run yes.c
