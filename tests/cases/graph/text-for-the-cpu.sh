@@ -1,14 +1,14 @@
 # For CUDA and HIP on the CPU too, -E and -S give a text that compiles again to the same program.
 # needs: cuda
 cat >k.cu <<'EOT'
+#include <stdio.h>
 #if defined __CUDA_ARCH__ || defined __HIP_DEVICE_COMPILE__
 #define SIDE 1234
 #else
 #define SIDE 5678
 #endif
-__managed__ int got;
-__global__ void k() { got = SIDE; }
-int main() { k<<<1, 1>>>(); WAIT(); printf("%d %d", got, SIDE); }
+__global__ void k() { int got = SIDE; printf("%d ", got); }
+int main() { k<<<1, 1>>>(); WAIT(); printf("%d", SIDE); }
 EOT
 for model in cuda hip; do
   compile="$CXX -x $model --offload-arch=cpu -DWAIT=${model}DeviceSynchronize k.cu"
@@ -33,6 +33,6 @@ both="$CXX $CUDA --offload-arch=cpu,sm_80 -DWAIT=cudaDeviceSynchronize k.cu"
 $both -E -o both.ii
 expect_output 3 grep -c __START__ both.ii
 $CXX $CUDA both.ii -o app
-cuda_has app sm_80 "$(cuda_kernels app sm_80 | grep -m1 _Z1kv)"
+gantry check --no-jit --arch sm_80 app
 GANTRY_DEVICES=cpu expect_output '1234 5678' ./app
 expect_failure "both 'cpu' and a GPU" $both -E --offload-device-only -o device.ii

@@ -202,7 +202,7 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
     let side = side(model);
     let private =
         (!unit.line.is_relocatable()).then(|| hold_back_gpus(passes, unit)).transpose()?;
-    let device = passes.steps.iter().position(|step| step.side == side);
+    let device = passes.steps.iter().position(|step| step.is_front_end() && step.side == side);
     let (Some(device), Some(host)) = (device, passes.host_front_end()) else { return Ok(()) };
     let bitcode = |side: &Side, stage: &str| unit.intermediate(side, format!("{stage}.bc"));
     let files = [
@@ -256,21 +256,24 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 /// before and after `prepare`, and the steps that must now wait for that.
 fn hold_back_gpus(passes: &mut Passes, unit: &Unit) -> Result<(Vec<[PathBuf; 2]>, Vec<Step>)> {
     let (mut files, mut later) = (Vec::new(), Vec::new());
-    let host = passes.host_front_end().unwrap_or(0);
-    for mut step in passes.steps.drain(..host).collect::<Vec<_>>().into_iter().rev() {
+    let rest = passes.steps.split_off(passes.host_front_end().unwrap_or(0));
+    // What precedes every front end makes their inputs.
+    let first = passes.steps.iter().position(Step::is_front_end).unwrap_or(passes.steps.len());
+    for mut step in passes.steps.split_off(first) {
         if !step.is_front_end() {
-            later.insert(0, step);
+            later.push(step);
             continue;
         } else if step.side.target().is_some_and(|it| it.family() != Family::Cpu) {
             let [raw, new] = ["raw.bc", "prepared.bc"].map(|it| unit.intermediate(&step.side, it));
             let (raw, new, mut back_end) = (raw?, new?, step.clone());
             start_from_bitcode(&mut back_end, &new);
             stop_at_bitcode(&mut step, &raw);
-            later.insert(0, back_end);
+            later.push(back_end);
             files.push([raw, new]);
         }
-        passes.steps.insert(0, step);
+        passes.steps.push(step);
     }
+    passes.steps.extend(rest);
     Ok((files, later))
 }
 
