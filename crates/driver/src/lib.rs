@@ -85,8 +85,9 @@ pub fn for_host_only(args: Vec<OsString>) -> Result<Vec<OsString>> {
 fn forward(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
     let runner = toolchain.runner();
     let mut clang = line.clang(toolchain)?;
-    // Assembly and Fortran have no device side, and clang knows no architecture `cpu`.
-    let is_host_only = line.sources().next().is_some() && !line.offloads();
+    // Assembly, Fortran and a bare `-v` have no device side, and clang knows no architecture `cpu`.
+    let links_only = line.goal == Goal::Link && line.sources().next().is_none();
+    let is_host_only = !links_only && !line.offloads();
     let drops_devices = is_host_only && devices::asks_for_openmp(line);
     clang.args(
         line.words(|arg| !(arg.is_gantrys() || drops_devices && devices::names_devices(arg))),
