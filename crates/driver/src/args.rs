@@ -10,7 +10,7 @@ use gantry_jobs::Command;
 use gantry_toolchain::Toolchain;
 
 use crate::options::{OPTIONS, Offload, Opt, Sides};
-use crate::source::{Language, Source};
+use crate::source::Source;
 use crate::{Personality, devices, sdk};
 
 /// How far a command goes. An earlier goal overrides a later one.
@@ -63,7 +63,15 @@ impl Arg {
 }
 
 impl CommandLine {
+    /// The command, with what the environment and its devices add to it.
     pub fn parse(personality: Personality, args: Vec<OsString>) -> Result<Self> {
+        let mut line = Self::as_typed(personality, args)?;
+        devices::apply_environment(&mut line.args);
+        line.args.extend(sdk::headers_for_host(&line));
+        Ok(line)
+    }
+
+    pub fn as_typed(personality: Personality, args: Vec<OsString>) -> Result<Self> {
         let for_windows = args.iter().rev().find_map(|arg| match arg.to_str()? {
             "--rsp-quoting=windows" => Some(true),
             "--rsp-quoting=posix" => Some(false),
@@ -98,10 +106,7 @@ impl CommandLine {
                 value,
             });
         }
-        devices::apply_environment(&mut args);
-        let mut line = Self { personality, goal: goal(&args), args, is_last: true };
-        line.args.extend(sdk::headers_for_host(&line));
-        Ok(line)
+        Ok(Self { personality, goal: goal(&args), args, is_last: true })
     }
 
     /// The compiler, with no arguments yet.
@@ -137,6 +142,21 @@ impl CommandLine {
             .find_map(|arg| [true, false].into_iter().find(|&on| arg.is(option(on))))
     }
 
+    /// What a link writes.
+    pub fn link_output(&self) -> &Path {
+        Path::new(self.last(Opt::Output).unwrap_or("a.out".as_ref()))
+    }
+
+    /// Whether CUDA's and HIP's device code may call other files.
+    pub fn is_relocatable(&self) -> bool {
+        self.switch(|on| Opt::Offload(Offload::Rdc(on))) == Some(true)
+    }
+
+    /// Whether clang would tell what it runs.
+    pub fn is_verbose(&self) -> bool {
+        self.has(Opt::Verbose) || self.has(Opt::PrintJobs)
+    }
+
     pub fn sides(&self) -> Sides {
         sides(&self.args)
     }
@@ -162,12 +182,18 @@ fn sides(args: &[Arg]) -> Sides {
 }
 
 fn goal(args: &[Arg]) -> Goal {
+    // Beside other files, a header is precompiled while those go as far as they would without it.
+    let is_no_header = |arg: &Arg| match &arg.role {
+        Role::Source(source) => !source.is_header(),
+        role => *role == Role::LinkerInput,
+    };
+    let has_only_headers = !args.iter().any(is_no_header);
     let goals = args.iter().filter_map(|arg| match &arg.role {
         Role::Option(Opt::Goal(goal)) => Some(*goal),
         Role::Option(Opt::Offload(Offload::Sides(_))) => {
             (sides(args) == Sides::Device).then_some(Goal::Object)
         }
-        Role::Source(source) if source.language == Language::Header => Some(Goal::Special),
+        Role::Source(_) if has_only_headers => Some(Goal::Special),
         Role::Source(_) | Role::LinkerInput => Some(Goal::Link),
         Role::Option(Opt::Linker | Opt::LinkerList | Opt::LinkerWord) => Some(Goal::Link),
         Role::Option(_) => None,

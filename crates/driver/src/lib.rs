@@ -18,6 +18,7 @@ mod model;
 mod options;
 mod passes;
 mod preprocessed;
+mod program;
 mod sdk;
 mod source;
 mod static_library;
@@ -25,10 +26,10 @@ mod unit;
 mod vendor;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 
 use gantry_cmdline::concat;
-use gantry_diag::Result;
+use gantry_diag::{Context, Result};
 use gantry_jobs::{Graph, GraphFormat, Job, Runner, Settings};
 use gantry_toolchain::Toolchain;
 
@@ -36,7 +37,8 @@ use args::{Arg, CommandLine, Goal};
 pub use chores::{CHORE, run_chore};
 pub use compile::CLANGS_TOOLS;
 use options::Opt;
-pub use vendor::{NVCC_HELP, hipcc, nvcc, with_c_files_as_c};
+pub use program::Program;
+pub use vendor::{NVCC_HELP, hipcc, nvcc};
 
 /// Which of clang's two names the command has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,14 +85,15 @@ pub fn for_host_only(args: Vec<OsString>) -> Result<Vec<OsString>> {
 fn forward(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
     let runner = toolchain.runner();
     let mut clang = line.clang(toolchain)?;
-    // Assembly and Fortran have no device side, and clang knows no architecture `cpu`.
-    let is_host_only = line.sources().next().is_some() && !line.offloads();
+    // Assembly, Fortran and a bare `-v` have no device side, and clang knows no architecture `cpu`.
+    let links_only = line.goal == Goal::Link && line.sources().next().is_none();
+    let is_host_only = !links_only && !line.offloads();
     let drops_devices = is_host_only && devices::asks_for_openmp(line);
     clang.args(
         line.words(|arg| !(arg.is_gantrys() || drops_devices && devices::names_devices(arg))),
     );
     if runner.settings().graph.is_some() {
-        let output = line.last(Opt::Output).map_or(Path::new("a.out"), Path::new);
+        let output = line.link_output();
         return runner.run(Graph::from_iter([Job::foreground("link", clang).writes([output])]));
     }
     // `-v` and `-###` are for clang to answer, so this runner knows nothing of them.
@@ -101,4 +104,9 @@ fn forward(line: &CommandLine, toolchain: &Toolchain) -> Result<()> {
     Runner::with(Settings { dry_run, ..Settings::default() }, |runner| {
         runner.run(Graph::from_iter([Job::foreground("compile", clang)]))
     })
+}
+
+/// This program, for the jobs in which it runs itself.
+fn own_file() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot find gantry's own file")
 }

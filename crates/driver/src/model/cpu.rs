@@ -22,8 +22,8 @@ use gantry_target::{Arch, Family, Model, Target, Triple};
 use super::{quietly, unit_id};
 use crate::args::Goal;
 use crate::devices::{CPU, Devices};
-use crate::options::{Offload, Opt, Sides};
-use crate::passes::{Edit, Passes, Side, Step, Tool};
+use crate::options::{Opt, Sides};
+use crate::passes::{EMBED, Edit, Passes, Side, Step, Tool};
 use crate::sdk;
 use crate::unit::Unit;
 
@@ -32,14 +32,8 @@ const CUDA_ARCH: &str = "-D__CUDA_ARCH__=700";
 
 const MARK: &str = "-D__GANTRY_CPU__";
 
-const EMBED: &str = "-fembed-offload-object=";
-
 fn side(model: Model) -> Side {
     Side::Device(model, Target { triple: Triple::host(), arch: Arch::Any })
-}
-
-fn is_relocatable(unit: &Unit) -> bool {
-    unit.line.switch(|on| Opt::Offload(Offload::Rdc(on))) == Some(true)
 }
 
 /// Asks for a host pass with gantry's headers, and none of an SDK that may be installed.
@@ -49,6 +43,8 @@ pub(super) fn configure(model: Model, clang: &mut Command) -> Result<()> {
         headers.join(if model == Model::Hip { "hip/hip_runtime.h" } else { "cuda_runtime.h" });
     let options = ["--offload-new-driver", "--offload-host-only", "-nogpuinc", "-nogpulib"];
     clang.args(quietly(&[&options[..], &["--cuda-path-ignore-env"]].concat()));
+    // Without it, clang launches as CUDA did before 9.2.
+    clang.args(quietly(&["-Xclang", "-target-sdk-version=12.0"]));
     clang.args(quietly(&[
         "-isystem".as_ref(),
         headers.as_os_str(),
@@ -56,6 +52,18 @@ pub(super) fn configure(model: Model, clang: &mut Command) -> Result<()> {
         header.as_os_str(),
     ]));
     Ok(())
+}
+
+/// Fails if the unit is to have code for the CPU, which clang's driver would silently leave out.
+pub(super) fn check_left_to_clang(unit: &Unit) -> Result<()> {
+    if unit.goal < Goal::Assembly || unit.line.sides() == Sides::Host {
+        return Ok(());
+    }
+    let option = unit.line.words(|arg| arg.is(Opt::NeedsClangsDriver)).next();
+    let cause = option.map_or("a C++ module".into(), |it| format!("'{}'", it.display()));
+    let source = unit.source.path.display();
+    Err(error!("{source}: kernels cannot be compiled for '{CPU}' with {cause}")
+        .note("that takes clang's own driver, which has no such device"))
 }
 
 /// The front ends of the host and of the CPU device, with the steps of any GPUs.
@@ -73,14 +81,15 @@ pub(super) fn ask(
 
     let mut gpus = devices.clone();
     gpus.names.retain(|name| name != CPU);
-    let mut passes = match gpus == Devices::default() {
-        true => ask_bare(model, unit, clang.clone())?,
-        false => ask_with_gpus(model, unit, &gpus, language)?,
+    let has_gpus = gpus != Devices::default();
+    let mut passes = match has_gpus {
+        true => ask_with_gpus(model, unit, &gpus, language)?,
+        false => ask_bare(model, unit, clang.clone())?,
     };
     if unit.line.sides() == Sides::Host {
         return Ok(passes);
     }
-    let own = match for_device.args == clang.args && gpus == Devices::default() {
+    let own = match for_device.args == clang.args && !has_gpus {
         true => passes.clone(),
         false => ask_bare(model, unit, for_device)?,
     };
@@ -88,17 +97,23 @@ pub(super) fn ask(
         return Ok(passes);
     };
     make_device_pass(&mut device, model);
-    if let Some(host) = passes.host_front_end().filter(|_| gpus != Devices::default()) {
+    if let Some(host) = passes.host_front_end().filter(|_| has_gpus) {
         sdk::lend_vendors_headers(&passes.steps[host].command, &mut device.command);
     }
-    let has_product = unit.goal >= Goal::Assembly;
-    if unit.line.sides() == Sides::Device && !has_product {
-        passes.steps.retain(|step| step.side != Side::Host);
-    } else if unit.line.sides() == Sides::Device && gpus != Devices::default() {
-        bail!(
-            "{}: the device side alone cannot be compiled for both '{CPU}' and a GPU",
-            unit.source.path.display()
-        );
+    if unit.line.sides() == Sides::Device {
+        let has_output =
+            unit.goal >= Goal::Assembly || unit.goal == Goal::Preprocess && unit.output.is_some();
+        if has_output && has_gpus {
+            bail!(
+                "{}: the device side alone cannot be compiled for both '{CPU}' and a GPU",
+                unit.source.path.display()
+            );
+        } else if unit.goal < Goal::Assembly {
+            passes.steps.retain(|step| step.side != Side::Host);
+        }
+    } else if unit.goal == Goal::Preprocess {
+        // As a copy of a host pass it has the command's output, which is for all sides together.
+        device.redirect(&unit.intermediate(&device.side, "i")?);
     }
     passes.steps.insert(0, device);
     Ok(passes)
@@ -112,7 +127,7 @@ fn ask_with_gpus(
 ) -> Result<Passes> {
     let mut clang = unit.clang()?;
     super::configure_for(model, unit, gpus, &mut clang)?;
-    if model == Model::Cuda && !is_relocatable(unit) {
+    if model == Model::Cuda && !unit.line.is_relocatable() {
         super::cuda::relocatable(unit.line, &mut clang);
     }
     unit.complete(&mut clang, language);
@@ -124,11 +139,12 @@ fn ask_bare(model: Model, unit: &Unit, clang: Command) -> Result<Passes> {
     let mut passes = Passes::ask(unit, model, clang)?;
     passes.remarks.retain(|remark| !remark.contains("CUDA version"));
     for step in passes.front_ends() {
-        // Without it, clang launches as CUDA did before 9.2.
-        step.command.set_value("-target-sdk-version=", "12.0");
         sdk::put_vendors_behind(&mut step.command);
         step.command.add(
-            is_relocatable(unit).then_some("-D__CUDACC_RDC__").filter(|_| model == Model::Cuda),
+            unit.line
+                .is_relocatable()
+                .then_some("-D__CUDACC_RDC__")
+                .filter(|_| model == Model::Cuda),
         );
     }
     Ok(passes)
@@ -184,8 +200,9 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
         return Err(error.help("move the target regions to a C++ file"));
     }
     let side = side(model);
-    let private = (!is_relocatable(unit)).then(|| hold_back_gpus(passes, unit)).transpose()?;
-    let device = passes.steps.iter().position(|step| step.side == side);
+    let private =
+        (!unit.line.is_relocatable()).then(|| hold_back_gpus(passes, unit)).transpose()?;
+    let device = passes.steps.iter().position(|step| step.is_front_end() && step.side == side);
     let (Some(device), Some(host)) = (device, passes.host_front_end()) else { return Ok(()) };
     let bitcode = |side: &Side, stage: &str| unit.intermediate(side, format!("{stage}.bc"));
     let files = [
@@ -211,7 +228,7 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 
     let is_alone = unit.line.sides() == Sides::Device;
     let mut code = new_device.clone();
-    if is_alone || !is_relocatable(unit) {
+    if is_alone || !unit.line.is_relocatable() {
         code =
             if is_alone { back_end.product().to_owned() } else { unit.intermediate(&side, "o")? };
         let mut lower = lowering("compile", &side, unit)?;
@@ -228,7 +245,8 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 
     unit_id::assign(passes, unit)?;
     let id = passes.steps[device].command.value("-cuid=").unwrap_or_default().to_string_lossy();
-    let private = (!is_relocatable(unit)).then(|| format!("--private={}", unit_id::digits(&id)));
+    let private =
+        (!unit.line.is_relocatable()).then(|| format!("--private={}", unit_id::digits(&id)));
     passes.steps[host + 1].command.args(private);
     Ok(())
 }
@@ -238,55 +256,49 @@ pub(super) fn amend(passes: &mut Passes, unit: &Unit, model: Model) -> Result<()
 /// before and after `prepare`, and the steps that must now wait for that.
 fn hold_back_gpus(passes: &mut Passes, unit: &Unit) -> Result<(Vec<[PathBuf; 2]>, Vec<Step>)> {
     let (mut files, mut later) = (Vec::new(), Vec::new());
-    let host = passes.host_front_end().unwrap_or(0);
-    for mut step in passes.steps.drain(..host).collect::<Vec<_>>().into_iter().rev() {
+    let rest = passes.steps.split_off(passes.host_front_end().unwrap_or(0));
+    // What precedes every front end makes their inputs.
+    let first = passes.steps.iter().position(Step::is_front_end).unwrap_or(passes.steps.len());
+    for mut step in passes.steps.split_off(first) {
         if !step.is_front_end() {
-            later.insert(0, step);
+            later.push(step);
             continue;
         } else if step.side.target().is_some_and(|it| it.family() != Family::Cpu) {
             let [raw, new] = ["raw.bc", "prepared.bc"].map(|it| unit.intermediate(&step.side, it));
             let (raw, new, mut back_end) = (raw?, new?, step.clone());
             start_from_bitcode(&mut back_end, &new);
             stop_at_bitcode(&mut step, &raw);
-            later.insert(0, back_end);
+            later.push(back_end);
             files.push([raw, new]);
         }
-        passes.steps.insert(0, step);
+        passes.steps.push(step);
     }
+    passes.steps.extend(rest);
     Ok((files, later))
 }
 
 fn stop_at_bitcode(step: &mut Step, path: &Path) {
-    step.command.set_action("-emit-llvm-bc");
-    step.command.strip(&[EMBED, "-split-dwarf-output"]);
-    step.command.add(["-disable-llvm-passes"]);
-    step.redirect(path);
+    step.stop_at_ir("-emit-llvm-bc", path);
 }
 
+/// The front end has linked the device's libraries already.
 fn start_from_bitcode(step: &mut Step, path: &Path) {
-    (step.verb, step.tool, step.depfile) = ("generate the code of", Tool::BackEnd, None);
-    step.command.strip(&[
-        "-dependency-file",
-        "-MT",
-        "-mlink-bitcode-file",
-        "-mlink-builtin-bitcode",
-    ]);
-    step.command.remove(&["-sys-header-deps"]);
-    step.command.set_input("ir", path);
+    step.start_from_ir(path);
+    step.command.strip(&["-mlink-builtin-bitcode"]);
 }
 
 /// A step of `gantry lower`, without its files.
 fn lowering(verb: &'static str, side: &Side, unit: &Unit) -> Result<Step> {
     let library = unit.toolchain.llvm_library(unit.toolchain.llvm()?.major)?;
-    let mut step = Step::own(verb, side, "lower", gantry_lower::command)?;
+    let mut step = Step::own(verb, side, Tool::Leaf, "lower")?;
     step.command.arg(verb).arg(library).arg(concat("--name=", &unit.source.path));
-    Ok(Step { tool: Tool::Leaf, ..step })
+    Ok(step)
 }
 
 fn pack(model: Model, code: &Path, unit: &Unit) -> Result<Step> {
     let package = unit.intermediate(&Side::Host, format!("{CPU}.out"))?;
     let keys = format!(",triple={},arch=,kind={}", Triple::host(), model.keyword());
-    let mut step = Step::own("pack the device code of", &Side::Host, "pack", gantry_pack::pack)?;
+    let mut step = Step::packager()?;
     step.command.arg("-o").arg(&package).arg(concat(concat("--image=file=", code), keys));
     step.outputs.push(package);
     Ok(step)

@@ -1,23 +1,21 @@
 //! A command that ends in a link.
 
-use std::ffi::{OsStr, OsString};
+mod invocation;
+
 use std::path::{Path, PathBuf};
 
 use gantry_cmdline::OsStrExt;
 use gantry_diag::Result;
 use gantry_jobs::{Command, GraphFormat, Job};
 use gantry_link::{Dialect, Forecast, Invocation, Link, Store};
-use gantry_target::{Model, Models, Target, Triple};
-use gantry_toolchain::device::{FlagKind, ScopedFlag};
+use gantry_target::{Models, Triple};
 use gantry_toolchain::{LinkProbe, Toolchain};
 
-use crate::args::{Arg, CommandLine, Goal, Role};
+pub(crate) use self::invocation::invocation;
+use crate::args::{CommandLine, Role};
 use crate::compile::Compiles;
-use crate::options::{Offload, Opt};
-use crate::{Personality, compile, devices, forward, model, unit};
-
-/// HIP's device links cut code generation into this many parts, as clang's do.
-const HIP_PARTITIONS: &str = "-flto-partitions=8";
+use crate::options::Opt;
+use crate::{Personality, compile, devices, forward, unit};
 
 /// Compiles the command's sources and links, or leaves it all to clang if no device is involved.
 pub(crate) fn run(
@@ -27,14 +25,15 @@ pub(crate) fn run(
 ) -> Result<()> {
     let runner = toolchain.runner();
     devices::check_names(line)?;
-    let objects = line.sources().map(|source| runner.intermediate(&unit::stem(source, line), "o"));
+    let sources = line.sources().filter(|source| !source.is_header());
+    let objects = sources.clone().map(|source| runner.intermediate(&unit::stem(source, line), "o"));
     let objects = objects.collect::<Result<Vec<_>>>()?;
     if runner.settings().graph == Some(GraphFormat::Ninja) {
         let mut graph = compile::graph(line, &objects, toolchain)?.graph;
         graph.add(as_one_job(line, &objects, invocation.options.runtimes_wanted)?);
         return runner.run(graph);
     }
-    let sources = line.sources().map(|source| source.path.clone());
+    let sources = sources.map(|source| source.path.clone());
     invocation.options.compiled = objects.iter().cloned().zip(sources).collect();
     let mut probe = probe(line, &objects, toolchain)?;
     let Some(remarks) = ask_for_host_line(&probe, &mut invocation, toolchain)? else {
@@ -50,11 +49,11 @@ pub(crate) fn run(
         return forward(line, toolchain);
     }
 
-    let is_verbose = line.has(Opt::Verbose) || line.has(Opt::PrintJobs);
-    remarks.lines().filter(|it| is_verbose || it.contains("warning: ")).for_each(gantry_diag::say);
+    let is_shown = |remark: &&str| line.is_verbose() || remark.contains("warning: ");
+    remarks.lines().filter(is_shown).for_each(gantry_diag::say);
 
     let mut compiled = invocation.clone();
-    let link = match scanned.filter(|_| objects.is_empty()) {
+    let link = match scanned.filter(|_| line.sources().next().is_none()) {
         Some(link) => link,
         None => {
             compiled.options.forecast = compile_sources(line, &objects, toolchain)?;
@@ -102,13 +101,14 @@ fn compile_sources(
 
 /// The link for a build file. Its jobs depend on what the objects hold, so it is planned when it runs.
 fn as_one_job(line: &CommandLine, objects: &[PathBuf], models: Models) -> Result<Job<'static>> {
-    let mut gantry = Command::new(std::env::current_exe()?);
+    let mut gantry = Command::new(crate::own_file()?);
     gantry.arg(if line.personality == Personality::Cxx { "c++" } else { "cc" });
     gantry.args(models.iter().map(|model| format!("--offload-wants={}", model.keyword())));
     gantry.args((!objects.is_empty()).then_some("-Qunused-arguments"));
     let (mut inputs, mut objects) = (objects.to_vec(), objects.iter());
     for arg in &line.args {
         match arg.role {
+            Role::Source(ref source) if source.is_header() => continue,
             Role::Source(_) => gantry.args(objects.next()),
             Role::Option(Opt::Language) => continue,
             Role::Option(Opt::Gantry) if arg.words[0].without_prefix("--print-graph").is_some() => {
@@ -118,8 +118,7 @@ fn as_one_job(line: &CommandLine, objects: &[PathBuf], models: Models) -> Result
         };
         inputs.extend((arg.role == Role::LinkerInput).then(|| PathBuf::from(&arg.value)));
     }
-    let output = line.last(Opt::Output).unwrap_or("a.out".as_ref());
-    Ok(Job::foreground("link", gantry).reads(inputs).writes([output]))
+    Ok(Job::foreground("link", gantry).reads(inputs).writes([line.link_output()]))
 }
 
 /// The question whose answer is the host's link line: the command, less everything to do with
@@ -132,6 +131,7 @@ fn probe(line: &CommandLine, objects: &[PathBuf], toolchain: &Toolchain) -> Resu
     }
     for arg in &line.args {
         match arg.role {
+            Role::Source(ref source) if source.is_header() => {}
             Role::Source(_) => objects.next().into_iter().for_each(|object| probe.input(object)),
             // For a file that is missing, clang has its own words.
             Role::LinkerInput if !Path::new(&arg.value).exists() => probe.option(&arg.words),
@@ -148,102 +148,4 @@ fn probe(line: &CommandLine, objects: &[PathBuf], toolchain: &Toolchain) -> Resu
         }
     }
     Ok(probe)
-}
-
-/// What the command asks of the link step, but for the host's line, which only clang can tell.
-pub(crate) fn invocation(line: &CommandLine) -> Result<Invocation> {
-    let mut invocation = Invocation::default();
-    (invocation.options.add_runtimes, invocation.options.add_run_paths) = (true, true);
-    let (mut own_words, mut linker_words) = (Vec::new(), Vec::new());
-    for arg in &line.args {
-        match arg.role {
-            Role::Option(
-                Opt::Gantry
-                | Opt::Offload(Offload::CudaPath | Offload::LinkStep | Offload::CompressionLevel),
-            ) => {
-                own_words.extend_from_slice(&arg.words);
-            }
-            Role::Option(Opt::LinkerList) => {
-                linker_words.extend(arg.value.split_at_each(b',').map(OsString::from))
-            }
-            Role::Option(Opt::LinkerWord) => linker_words.push(arg.value.clone()),
-            _ => {}
-        }
-    }
-    invocation.absorb(own_words, Dialect::Wrapper)?;
-    if let Some(unknown) = invocation.host_args.first() {
-        gantry_diag::bail!("unknown option '{}'", unknown.display());
-    }
-    line.args.iter().for_each(|arg| apply(arg, line, &mut invocation));
-    if line.goal == Goal::Link {
-        describe_devices(line, &mut invocation);
-        invocation.absorb(linker_words, Dialect::Linker)?;
-    }
-    Ok(invocation)
-}
-
-fn describe_devices(line: &CommandLine, invocation: &mut Invocation) {
-    let options = &mut invocation.options;
-    options.ptx = model::ptx_choices(line);
-    options.requested.extend(devices::names(line).iter().filter_map(|name| devices::target(name)));
-    options
-        .runtimes_wanted
-        .extend(line.sources().flat_map(|it| devices::models_of(it, line).iter()));
-    options.runtimes_wanted.extend(devices::asks_for_openmp(line).then_some(Model::OpenMp));
-    options.runtimes_wanted.extend(line.has(Opt::Offload(Offload::HipLink)).then_some(Model::Hip));
-    let triple = Some(Triple::new(Triple::AMDGCN));
-    options
-        .flags
-        .insert(0, ScopedFlag { kind: FlagKind::Compiler, triple, word: HIP_PARTITIONS.into() });
-}
-
-fn apply(arg: &Arg, line: &CommandLine, invocation: &mut Invocation) {
-    let Role::Option(option) = arg.role else { return };
-    let Invocation { options, settings, .. } = invocation;
-    let named = || arg.value.to_str().unwrap_or_default().split(',').filter_map(Target::from_name);
-    let mut pass = |kind, triple: Option<Triple>, words: &[OsString]| {
-        options.flags.extend(words.iter().map(|word| ScopedFlag {
-            kind,
-            triple: triple.clone(),
-            word: word.clone(),
-        }));
-    };
-    match option {
-        Opt::Codegen | Opt::Offload(Offload::Ptxas | Offload::SpirvRoute) => {
-            pass(FlagKind::Compiler, None, &arg.words)
-        }
-        Opt::Offload(Offload::DeviceLinker) => {
-            pass(FlagKind::Linker, scope(&arg.words[0], "-Xoffload-linker-"), &arg.words[1..])
-        }
-        Opt::Offload(Offload::ForDevice) => {
-            let triple = scope(&arg.words[0], "-Xopenmp-target=");
-            match devices::arch_for_device(arg) {
-                Some(arch) => options.requested.extend(Target::from_gpu_name(arch)),
-                None if arg.value.without_prefix("-O").is_some() => {
-                    pass(FlagKind::Compiler, triple, &arg.words[1..])
-                }
-                None => {}
-            }
-        }
-        Opt::Offload(Offload::Triples | Offload::OpenMpTriples) => {
-            options.requested.extend(named())
-        }
-        Opt::Offload(Offload::Compress(on)) => options.compress = on,
-        Opt::Offload(Offload::Jit) => options.just_in_time = true,
-        Opt::Offload(Offload::NoRuntime) => options.add_runtimes = false,
-        Opt::NoRunPath => options.add_run_paths = false,
-        Opt::Verbose => settings.verbose = true,
-        Opt::PrintJobs => settings.dry_run = true,
-        Opt::SaveTemps => {
-            let beside_output = line.last(Opt::Output).filter(|_| arg.value == "obj");
-            settings.save_temps =
-                Some(Path::new(beside_output.unwrap_or_default()).with_file_name(""));
-        }
-        _ => {}
-    }
-}
-
-/// The triple that follows `prefix` in an option's name.
-fn scope(option: &OsStr, prefix: &str) -> Option<Triple> {
-    option.without_prefix(prefix)?.to_str().map(Triple::new)
 }
