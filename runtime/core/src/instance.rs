@@ -61,8 +61,7 @@ impl Instance {
             Placement { device: device.number, devices, imports: imports.unwrap_or_default() };
         let code = image.unpack()?;
         let size = code.len();
-        // SAFETY: look-ups are made only for a library that is registered.
-        let module = unsafe { device.backend.load(code, placement) }?;
+        let module = device.backend.load(code, placement)?;
         let (progress, symbols) = Default::default();
         Ok(Some(Self { library: Arc::clone(library), module, size, progress, symbols }))
     }

@@ -11,9 +11,9 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 
 /// An image's tables. Addresses are the file's.
 #[derive(Default)]
-pub(crate) struct Image<'a> {
+pub(crate) struct Image {
     /// The address and the size of each.
-    pub exports: HashMap<&'a [u8], (usize, usize)>,
+    pub exports: HashMap<Box<[u8]>, (usize, usize)>,
     pub code: Vec<Range<usize>>,
     /// The words in which the loader puts the addresses of other libraries' functions.
     pub offset_tables: Vec<Range<usize>>,
@@ -21,8 +21,8 @@ pub(crate) struct Image<'a> {
     pub bindings: Vec<(u64, Sym64<Little>)>,
 }
 
-impl<'a> Image<'a> {
-    pub fn parse(bytes: &'a [u8], imports: &[Import]) -> object::Result<Self> {
+impl Image {
+    pub fn parse(bytes: &[u8], imports: &[Import]) -> object::Result<Self> {
         let sections = FileHeader64::<Little>::parse(bytes)?.sections(Little, bytes)?;
         let mut image = Self::default();
         for section in sections.iter() {
@@ -40,7 +40,7 @@ impl<'a> Image<'a> {
             let name = symbols.symbol_name(Little, symbol)?;
             if !symbol.is_undefined(Little) {
                 let (address, size) = (symbol.st_value(Little), symbol.st_size(Little));
-                image.exports.insert(name, (address as usize, size as usize));
+                image.exports.insert(name.into(), (address as usize, size as usize));
             } else if let Some(import) = imports.iter().find(|it| it.name.as_bytes() == name) {
                 let offset = std::ptr::from_ref(symbol).addr() - bytes.as_ptr().addr();
                 image.bindings.push((offset as u64, bound(*symbol, import.address)));

@@ -74,11 +74,7 @@ impl Device for Cpu {
         None
     }
 
-    unsafe fn load(
-        &'static self,
-        image: Cow<'static, [u8]>,
-        at: Placement,
-    ) -> Result<Arc<dyn Module>> {
+    fn load(&'static self, image: Cow<[u8]>, at: Placement) -> Result<Arc<dyn Module>> {
         match image {
             Cow::Borrowed(image) => Ok(Arc::new(module::Copy::new(image, &at.imports)?)),
             Cow::Owned(_) => Err(Error::new("an image for the CPU cannot be compressed")),

@@ -23,13 +23,13 @@ const C_LIBRARIES: [&str; 6] =
 pub(crate) struct Copy {
     /// The library, and its base address.
     loaded: OnceLock<(SharedLibrary, usize)>,
-    bytes: &'static [u8],
-    image: Image<'static>,
+    bytes: Box<[u8]>,
+    image: Image,
     backing: Backing,
 }
 
 impl Copy {
-    pub fn new(bytes: &'static [u8], imports: &[Import]) -> Result<Self> {
+    pub fn new(bytes: &[u8], imports: &[Import]) -> Result<Self> {
         let image = Image::parse(bytes, imports).map_err(Error::new)?;
         let write = || -> io::Result<_> {
             let backing = Backing::create()?;
@@ -41,7 +41,7 @@ impl Copy {
         };
         let backing =
             write().map_err(|error| Error::new(format_args!("cannot copy it: {error}")))?;
-        Ok(Self { loaded: OnceLock::new(), bytes, image, backing })
+        Ok(Self { loaded: OnceLock::new(), bytes: bytes.into(), image, backing })
     }
 
     fn base(&self) -> Option<usize> {
@@ -57,7 +57,9 @@ impl Copy {
 impl Module for Copy {
     /// Threads that race here each ask the loader, which gives them all the same library.
     unsafe fn start(&self) -> Result<()> {
-        for (offset, bytes) in crate::renamed::edits(self.bytes, &self.image).map_err(Error::new)? {
+        for (offset, bytes) in
+            crate::renamed::edits(&self.bytes, &self.image).map_err(Error::new)?
+        {
             self.backing.file().write_all_at(&bytes, offset).map_err(Error::new)?;
         }
         let path = &self.backing.path;

@@ -137,11 +137,7 @@ impl Device for Card {
         Some(self)
     }
 
-    unsafe fn load(
-        &'static self,
-        image: Cow<'static, [u8]>,
-        at: Placement,
-    ) -> Result<Arc<dyn Module>> {
+    fn load(&'static self, image: Cow<[u8]>, at: Placement) -> Result<Arc<dyn Module>> {
         Ok(Arc::new(Staged::new(self, image.into_owned(), at)))
     }
 

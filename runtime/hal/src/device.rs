@@ -19,16 +19,9 @@ pub trait Device: Send + Sync {
     /// The rest of it, if it is a GPU.
     fn gpu(&self) -> Option<&dyn Gpu>;
 
-    /// Makes a copy of `image` with variables of its own. Locks are held, so this must not call the
-    /// dynamic loader: that is for [`Module::start`].
-    ///
-    /// # Safety
-    /// `image` stays valid during every look-up in the module.
-    unsafe fn load(
-        &'static self,
-        image: Cow<'static, [u8]>,
-        at: Placement,
-    ) -> Result<Arc<dyn Module>>;
+    /// Makes a copy of `image` with variables of its own. A lock keeps the image's library open, so
+    /// this must not call the dynamic loader or a driver: that is for [`Module::start`].
+    fn load(&'static self, image: Cow<[u8]>, at: Placement) -> Result<Arc<dyn Module>>;
 
     /// Does `command`, in no stream, and returns when it is done.
     ///
