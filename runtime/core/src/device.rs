@@ -47,6 +47,11 @@ impl Device {
         Self { number, family, calls, backend, kernels: SharedLock::default() }
     }
 
+    /// Gives some of its images the table of indirect calls. The registry must not be locked.
+    pub(crate) fn publish_calls(&self, instances: &[Arc<Instance>]) -> Result {
+        instances.iter().try_for_each(|instance| instance.module.publish(self.calls))
+    }
+
     /// Does `command` and waits for it. In a trace it is called `label`.
     ///
     /// # Safety

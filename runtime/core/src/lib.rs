@@ -20,6 +20,7 @@ mod device;
 mod image;
 mod instance;
 mod library;
+mod loading;
 mod memory;
 mod registry;
 pub mod trace;
@@ -40,8 +41,8 @@ pub use device::{Device, Kernel};
 pub use image::{Image, Label};
 pub use instance::{Instance, Variable};
 pub use library::{Entry, EntryKind, Library, Origin};
+pub use loading::Miss;
 pub use memory::Buffer;
-pub use registry::Miss;
 use registry::Registry;
 
 /// The most devices that a program can see.

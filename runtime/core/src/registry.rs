@@ -1,19 +1,18 @@
-//! Registering libraries, loading them on devices, and taking them away again.
+//! Registering libraries, and taking them away again.
 //!
-//! A load runs the dynamic loader and the user's constructors, so it happens between two spells
-//! under the lock, and threads that need the same load all make it rather than wait for one.
+//! A library does both under the dynamic loader's lock. So whoever holds the registry's lock must
+//! not call the loader, nor a GPU's driver, which may call it. In return, a library that is open
+//! stays so while that lock is held.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use foldhash::HashMap;
-use gantry_hal::{CallTable, CallTableWriter, Error, Result};
+use gantry_hal::{CallTable, CallTableWriter, Result};
 use gantry_target::Family;
 
-use crate::instance::{self, load_failure};
-use crate::{
-    Device, Entry, Instance, Kernel, Library, Needs, Origin, Runtime, choice, image, trace,
-};
+use crate::instance::{Answer, Question};
+use crate::{Device, Entry, Instance, Library, Needs, Origin, Runtime, choice, image};
 
 #[derive(Default)]
 pub(crate) struct Registry {
@@ -33,24 +32,13 @@ struct Registered {
     instances: HashMap<usize, Option<Arc<Instance>>>,
 }
 
-/// Why a device has nothing for a host's address.
-#[derive(Debug)]
-pub enum Miss {
-    /// No library has registered it.
-    Unknown,
-    /// One has, and has no code of it for the device.
-    NoImage(Error),
-    /// That code cannot be loaded.
-    Failed(Error),
-}
-
-impl From<Miss> for Error {
-    fn from(miss: Miss) -> Self {
-        match miss {
-            Miss::Unknown => Self::new("no registered image has this kernel"),
-            Miss::NoImage(error) | Miss::Failed(error) => error,
-        }
-    }
+/// A library's place on one device, for which it has been copied and perhaps not yet started.
+pub(crate) struct Staged {
+    pub library: Arc<Library>,
+    /// How many entries the library had by then.
+    pub entries: usize,
+    /// `None` if no image suits the device.
+    pub instance: Result<Option<Arc<Instance>>>,
 }
 
 impl Registered {
@@ -67,12 +55,14 @@ impl Registered {
     }
 
     /// Copies the best image for `device`, unless that has been done.
-    fn stage(&mut self, device: &Device, devices: usize) -> Result<Option<Arc<Instance>>> {
-        if !self.instances.contains_key(&device.number) {
-            let instance = Instance::stage(&self.library, device, devices)?;
-            self.instances.insert(device.number, instance.map(Arc::new));
-        }
-        Ok(self.on(device.number).cloned())
+    fn stage(&mut self, device: &Device, devices: usize) -> Staged {
+        let instance = match self.instances.get(&device.number) {
+            Some(known) => Ok(known.clone()),
+            None => Instance::stage(&self.library, device, devices)
+                .map(|new| new.map(Arc::new))
+                .inspect(|new| _ = self.instances.insert(device.number, new.clone())),
+        };
+        Staged { library: Arc::clone(&self.library), entries: self.entries.len(), instance }
     }
 }
 
@@ -90,37 +80,64 @@ impl Registry {
         self.libraries.iter_mut().rfind(|it| it.library.handle == handle)
     }
 
-    fn ready(&self, device: usize) -> impl Iterator<Item = &Arc<Instance>> {
-        self.libraries.iter().filter_map(move |it| it.on(device)).filter(|it| it.is_ready())
-    }
-
-    /// Completes an instance whose module has started, as far as no other thread has.
-    fn admit(&mut self, instance: &Instance, device: &Device) -> Result {
-        let registered = self.with_handle(instance.library.handle);
-        let Some(registered) = registered.filter(|_| !instance.library.is_closed()) else {
-            return Ok(());
+    /// Stages every library that does not wait to be used, and those that have been.
+    pub fn stage_all(&mut self, device: &Device, devices: usize) -> Vec<Staged> {
+        let is_due = |it: &&mut Registered| {
+            it.library.origin != Origin::Vendor || it.on(device.number).is_some()
         };
-        let new = instance.resolve(&registered.entries, device)?;
-        let calls = &mut self.calls[device.number];
-        calls.extend(&new.calls);
-        instance.module.publish(calls.table())?;
-        let has_calls = !new.calls.is_empty();
-        instance.admit(new);
-        if has_calls { self.publish(device.number) } else { Ok(()) }
+        self.libraries.iter_mut().filter(is_due).map(|it| it.stage(device, devices)).collect()
     }
 
-    fn publish(&self, device: usize) -> Result {
-        self.ready(device).try_for_each(|it| it.module.publish(self.calls[device].table()))
+    /// The entry for the host's address, and its library, staged.
+    pub fn stage_owner(
+        &mut self,
+        host: usize,
+        device: &Device,
+        devices: usize,
+    ) -> Option<(Entry, Staged)> {
+        self.libraries.iter_mut().find_map(|it| Some((it.entry(host)?, it.stage(device, devices))))
     }
 
-    /// Takes an instance's functions out of its device's table.
-    fn withdraw(&mut self, instance: &Instance, device: usize) {
-        if !instance.calls().is_empty() {
-            let rest: Vec<_> = self.ready(device).flat_map(|it| it.calls()).collect();
-            self.calls[device].replace(&rest);
-            // A device that fails now will fail its next launch, which has somebody to tell.
-            let _ = self.publish(device);
+    /// What an instance has yet to resolve, and how many entries its library has. `None` if that
+    /// has been closed.
+    pub fn questions(&self, instance: &Instance) -> Option<(Vec<Question>, usize)> {
+        let own = self.libraries.iter().find(|it| Arc::ptr_eq(&it.library, &instance.library))?;
+        // SAFETY: the library is registered, and stays so while the registry is borrowed.
+        Some((unsafe { instance.questions(&own.entries) }, own.entries.len()))
+    }
+
+    /// Gives an instance its answers, and adds its functions to the device's table. Returns the
+    /// instances to which that must be published, which are none if the library has been closed.
+    pub fn admit(
+        &mut self,
+        instance: &Arc<Instance>,
+        answers: Vec<Answer>,
+        entries: usize,
+        device: usize,
+    ) -> Result<Vec<Arc<Instance>>> {
+        if instance.library.is_closed() {
+            return Ok(Vec::new());
         }
+        // SAFETY: a library is closed only by one who has the registry.
+        self.calls[device].extend(&unsafe { instance.admit(answers, entries) }?);
+        // Not only for new functions: a thread that has added them may not have published them yet.
+        Ok(if instance.calls().is_empty() { vec![instance.clone()] } else { self.admitted(device) })
+    }
+
+    fn admitted(&self, device: usize) -> Vec<Arc<Instance>> {
+        let all = self.libraries.iter().filter_map(|it| it.on(device));
+        all.filter(|it| it.is_admitted()).cloned().collect()
+    }
+
+    /// Takes the functions of an instance that is no longer registered out of its device's table.
+    /// Returns the instances to which that must be published.
+    fn withdraw(&mut self, instance: &Instance, device: usize) -> Vec<Arc<Instance>> {
+        if instance.calls().is_empty() {
+            return Vec::new();
+        }
+        let rest = self.admitted(device);
+        self.calls[device].replace(&Vec::from_iter(rest.iter().flat_map(|it| it.calls())));
+        rest
     }
 }
 
@@ -171,14 +188,19 @@ impl Runtime {
         };
         let Registered { library, instances, .. } = registry.libraries.remove(index);
         library.close();
-        let instances = instances.into_iter().filter_map(|(device, it)| Some((device, it?)));
-        let withdraw = |(device, instance): (usize, Arc<Instance>)| {
-            registry.withdraw(&instance, device);
-            let kernels = &self.devices()[device].kernels;
-            kernels.write().retain(|_, kernel| !Arc::ptr_eq(&kernel.instance, &instance));
-            instance
-        };
-        instances.map(withdraw).collect()
+        let (mut gone, mut outdated) = (Vec::new(), Vec::new());
+        for (number, instance) in instances.into_iter().filter_map(|(at, it)| Some((at, it?))) {
+            let device = &self.devices()[number];
+            device.kernels.write().retain(|_, kernel| !Arc::ptr_eq(&kernel.instance, &instance));
+            outdated.push((device, registry.withdraw(&instance, number)));
+            gone.push(instance);
+        }
+        drop(registry);
+        for (device, instances) in outdated {
+            // A device that fails now will fail its next launch, which has somebody to tell.
+            let _ = device.publish_calls(&instances);
+        }
+        gone
     }
 
     /// Runs the destructors of a library's images, as the process exits. They stay loaded.
@@ -192,90 +214,5 @@ impl Runtime {
     #[inline]
     pub fn generation(&self) -> u64 {
         self.generation.load(Acquire)
-    }
-
-    /// Loads on `device` every library that does not wait to be used, and returns all that it has.
-    pub fn load(&self, device: &Device) -> Result<Vec<Arc<Instance>>> {
-        let (span, devices) = (trace::Span::begin(), self.devices().len());
-        let stage = |it: &mut Registered| {
-            let staged = match it.library.origin {
-                Origin::Vendor => Ok(it.on(device.number).cloned()),
-                _ => it.stage(device, devices),
-            };
-            let is_behind = |instance: &Instance| !instance.has_resolved(it.entries.len());
-            let staged = staged.map(|instance| instance.map(|it| (is_behind(&it), it)));
-            staged.map_err(|error| (Arc::clone(&it.library), error)).transpose()
-        };
-        let staged: Result<Vec<_>, _> =
-            self.registry.lock().libraries.iter_mut().filter_map(stage).collect();
-        let staged = staged.map_err(|(library, error)| load_failure(&library, device, error))?;
-        let behind = staged.iter().filter(|it| it.0).map(|it| &*it.1);
-        self.start_all(behind, device, span)?;
-        Ok(staged.into_iter().map(|it| it.1).collect())
-    }
-
-    fn start_all<'i>(
-        &self,
-        instances: impl Iterator<Item = &'i Instance>,
-        device: &Device,
-        mut span: Option<trace::Span>,
-    ) -> Result {
-        for instance in instances {
-            let (library, was_ready) = (&instance.library, instance.is_ready());
-            // SAFETY: the program registered the image to have it run.
-            let started = unsafe { instance.module.start() };
-            match started.and_then(|()| self.registry.lock().admit(instance, device)) {
-                Err(error) if !library.is_closed() => {
-                    return Err(load_failure(library, device, error));
-                }
-                _ => {}
-            }
-            if let Some(ended) =
-                std::mem::replace(&mut span, trace::Span::begin()).filter(|_| !was_ready)
-            {
-                ended.end(trace::Activity::Load, &library.owner(), device.number, instance.size);
-            }
-        }
-        gantry_os::exit::renew_handler();
-        Ok(())
-    }
-
-    /// The entry for the host's address, and its library, which is now loaded on `device`.
-    pub fn find(&self, device: &Device, host: usize) -> Result<(Entry, Arc<Instance>), Miss> {
-        let (span, devices) = (trace::Span::begin(), self.devices().len());
-        let mut registry = self.registry.lock();
-        let mut owners = registry.libraries.iter_mut().filter_map(|it| Some((it.entry(host)?, it)));
-        let (entry, owner) = owners.next().ok_or(Miss::Unknown)?;
-        let (library, count) = (Arc::clone(&owner.library), owner.entries.len());
-        let staged = owner.stage(device, devices).map(|it| it.ok_or_else(|| library.needs()));
-        drop(registry);
-        let instance = staged
-            .map_err(|error| Miss::Failed(load_failure(&library, device, error)))?
-            .map_err(|needs| Miss::NoImage(self.choice().no_image(&library.owner(), &[needs])))?;
-        if !instance.has_resolved(count) {
-            self.start_all([&*instance].into_iter(), device, span).map_err(Miss::Failed)?;
-        }
-        Ok((entry, instance))
-    }
-
-    /// The kernel that the host launches by `key`.
-    #[inline]
-    pub fn kernel(&self, device: &Device, key: usize) -> Result<Arc<Kernel>, Miss> {
-        let known = device.kernels.read().get(&key).cloned();
-        known.map_or_else(|| self.find_kernel(device, key), Ok)
-    }
-
-    #[cold]
-    fn find_kernel(&self, device: &Device, key: usize) -> Result<Arc<Kernel>, Miss> {
-        let (entry, instance) = self.find(device, key)?;
-        // The name is in the library's memory, which the lock keeps from being closed.
-        let _open = self.registry.lock();
-        if entry.kind != crate::EntryKind::Kernel || instance.library.is_closed() {
-            return Err(Miss::Unknown);
-        }
-        let function = instance.module.function(entry.name).map_err(Miss::Failed)?;
-        let missing = || Miss::NoImage(instance::missing(entry.name).during(device));
-        let kernel = Kernel::new(Arc::clone(&instance), function.ok_or_else(missing)?, entry.name);
-        Ok(Arc::clone(device.kernels.write().entry(key).or_insert(Arc::new(kernel))))
     }
 }

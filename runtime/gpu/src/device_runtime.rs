@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use std::mem::offset_of;
 use std::sync::Once;
 
-use gantry_hal::{Address, Device, Error, Gpu, Memory, Placement, Result, Setting};
+use gantry_hal::{Address, CallTable, Device, Error, Gpu, Memory, Placement, Result, Setting};
 use gantry_os::{Lock, env, fork, report};
 use gantry_target::Family;
 
@@ -70,8 +70,13 @@ impl DeviceRuntime {
         Ok(Self { module, environment, _buffers: buffers, calls, finished, fork_depth })
     }
 
-    pub fn publish(&self, pairs: Vec<[usize; 2]>) -> Result {
+    /// The child of a `fork` cannot use the device, and may find the lock held for ever.
+    pub fn publish(&self, table: &CallTable) -> Result {
+        if self.fork_depth != fork::depth() {
+            return Ok(());
+        }
         let (mut calls, card) = (self.calls.lock(), self.module.card);
+        let pairs = table.sorted();
         let Some(environment) = self.environment.filter(|_| calls.pairs != pairs) else {
             return Ok(());
         };

@@ -88,7 +88,7 @@ impl Module for Staged {
     }
 
     fn publish(&self, calls: &'static CallTable) -> Result {
-        self.runtime()?.publish(calls.sorted())
+        self.runtime()?.publish(calls)
     }
 
     fn finish(&self) {

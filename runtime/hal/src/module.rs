@@ -22,7 +22,8 @@ pub trait Module: Send + Sync {
     /// The address and the size of the variable called `name`.
     fn variable(&self, name: &CStr) -> Result<Option<(Address, usize)>>;
 
-    /// Gives the image's indirect calls the device's table, which has just changed.
+    /// Gives the image's indirect calls the device's table, as it is now. Threads may race here, and
+    /// none may leave the image with an older table than another has given it.
     fn publish(&self, calls: &'static CallTable) -> Result;
 
     /// Runs the image's destructors as the process exits, unless the system's loader will.

@@ -6,6 +6,9 @@
 #include <unistd.h>
 #include <utility>
 
+// A program may export this, to act at a chosen point of the runtime's work.
+extern "C" [[gnu::weak]] void stand_in_before_call(const char *name);
+
 namespace stand_in {
 
 std::recursive_mutex lock;
@@ -71,6 +74,7 @@ int call(const char *name, const std::function<void()> &body) {
   // A child has none of the workers, and perhaps a lock that one of them held.
   [[maybe_unused]] static int once = pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   if (is_forked) return NOT_INITIALIZED;
+  if (stand_in_before_call) stand_in_before_call(name);
 
   Call call{plain_name(name), ""};
   Call *outer = std::exchange(current, &call);
