@@ -5,13 +5,13 @@ use std::ffi::{CStr, CString};
 use std::mem::offset_of;
 use std::sync::Once;
 
-use gantry_hal::{Address, CallTable, Device, Error, Gpu, Memory, Placement, Result, Setting};
+use gantry_hal::{Address, CallTable, Error, Gpu, Placement, Result, Setting};
 use gantry_os::{Lock, env, fork, report};
 use gantry_target::Family;
 
 use crate::api;
-use crate::card::Card;
-use crate::module::{self, Loaded};
+use crate::indirect::Calls;
+use crate::module::{self, Buffer, Loaded};
 
 const ENVIRONMENT: &CStr = c"__omp_rtl_device_environment";
 
@@ -45,13 +45,6 @@ pub(crate) struct DeviceRuntime {
     fork_depth: u32,
 }
 
-#[derive(Default)]
-struct Calls {
-    pairs: Vec<[usize; 2]>,
-    /// The device's copies. A kernel that is running may be reading any but the last.
-    copies: Vec<Buffer>,
-}
-
 impl DeviceRuntime {
     /// # Safety
     /// The constructors are the user's code.
@@ -72,27 +65,14 @@ impl DeviceRuntime {
 
     /// The child of a `fork` cannot use the device, and may find the lock held for ever.
     pub fn publish(&self, table: &CallTable) -> Result {
-        if self.fork_depth != fork::depth() {
-            return Ok(());
+        match self.environment.filter(|_| self.fork_depth == fork::depth()) {
+            Some(environment) => {
+                let fields = environment + offset_of!(Environment, calls);
+                // SAFETY: the environment has the table's address and length there.
+                unsafe { self.calls.lock().update(&self.module, fields, table) }
+            }
+            None => Ok(()),
         }
-        let (mut calls, card) = (self.calls.lock(), self.module.card);
-        let pairs = table.sorted();
-        let Some(environment) = self.environment.filter(|_| calls.pairs != pairs) else {
-            return Ok(());
-        };
-        let copy =
-            (!pairs.is_empty()).then(|| Buffer::holding(&self.module, &pairs)).transpose()?;
-        let field = [copy.as_ref().map_or(0, |it| it.address), pairs.len()];
-        let kept = usize::from(copy.is_some());
-        calls.copies.extend(copy);
-        // SAFETY: the environment has that field.
-        unsafe { self.module.write(environment + offset_of!(Environment, calls), &field) }?;
-        calls.pairs = pairs;
-        if !card.is_running() {
-            let old = calls.copies.len() - kept;
-            calls.copies.drain(..old);
-        }
-        Ok(())
     }
 
     /// Runs the destructors, once. The child of a `fork` leaves that to its parent.
@@ -223,29 +203,4 @@ fn variables_starting<'a>(image: &'a [u8], prefix: &[u8]) -> Result<Vec<&'a [u8]
     let definitions = image.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"."));
     let words = definitions.flat_map(|line| line.split(|byte| !is_name(byte)));
     Ok(words.filter(|word| word.starts_with(prefix)).collect())
-}
-
-/// Device memory that goes with its module.
-struct Buffer {
-    card: &'static Card,
-    address: Address,
-}
-
-impl Buffer {
-    fn new(card: &'static Card, size: usize) -> Result<Self> {
-        Ok(Self { card, address: card.allocate(size, Memory::Device, 0)? })
-    }
-
-    fn holding<T>(module: &Loaded, words: &[T]) -> Result<Self> {
-        let buffer = Self::new(module.card, size_of_val(words))?;
-        // SAFETY: it is as large as they are.
-        unsafe { module.write(buffer.address, words) }.map(|()| buffer)
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        // SAFETY: it is ours, and its module's kernels have ended or do not read it.
-        let _ = unsafe { self.card.free(self.address, Memory::Device) };
-    }
 }

@@ -9,7 +9,7 @@
 //! | `driver`, with `nvidia` and `amd` | Opening one, and the calls whose parameters differ |
 //! | `card`, `streams`, `controls` | One GPU, as each of the HAL's traits |
 //! | `pool` | Device memory that is kept for reuse |
-//! | `module`, `device_runtime` | A loaded image, and what LLVM's code in it expects of the host |
+//! | `module`, `device_runtime`, `indirect` | A loaded image, and what LLVM's code in it expects of the host |
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #![expect(unsafe_code, reason = "this crate calls the drivers")]
@@ -20,6 +20,7 @@ mod card;
 mod controls;
 mod device_runtime;
 mod driver;
+mod indirect;
 mod module;
 mod nvidia;
 mod pool;

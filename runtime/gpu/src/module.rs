@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use gantry_formats::kernel::Contents;
 use gantry_hal::{
     Address, CallTable, Command, Device, Direction, Error, Function, Gpu, Grid, KernelAttribute,
-    Module, Placement, Result, Signature,
+    Memory, Module, Placement, Result, Signature,
 };
 use gantry_os::Lock;
 use gantry_target::Family;
@@ -218,5 +218,30 @@ impl Drop for Loaded {
             // SAFETY: none of its kernels is running, and nothing else has the handle.
             unsafe { api.unload(self.handle) }
         });
+    }
+}
+
+/// Device memory that goes with its module.
+pub(crate) struct Buffer {
+    card: &'static Card,
+    pub address: Address,
+}
+
+impl Buffer {
+    pub fn new(card: &'static Card, size: usize) -> Result<Self> {
+        Ok(Self { card, address: card.allocate(size, Memory::Device, 0)? })
+    }
+
+    pub fn holding(module: &Loaded, words: &[usize]) -> Result<Self> {
+        let buffer = Self::new(module.card, size_of_val(words))?;
+        // SAFETY: it is as large as they are.
+        unsafe { module.write(buffer.address, words) }.map(|()| buffer)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: it is ours, and the driver waits for the kernels that may be reading it.
+        let _ = unsafe { self.card.free(self.address, Memory::Device) };
     }
 }
