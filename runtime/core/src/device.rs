@@ -25,6 +25,8 @@ pub struct Device {
     pub calls: &'static CallTable,
     /// For the methods that need it for ever.
     pub backend: &'static dyn hal::Device,
+    /// The rest of it, if it is a GPU. Unlike the back end's method, this costs no call.
+    pub gpu: Option<&'static dyn hal::Gpu>,
     /// Those that have been launched, by their keys.
     pub(crate) kernels: SharedLock<HashMap<usize, Arc<Kernel>>>,
 }
@@ -44,7 +46,7 @@ impl Device {
         calls: &'static CallTable,
     ) -> Self {
         let family = backend.info().target.family();
-        Self { number, family, calls, backend, kernels: SharedLock::default() }
+        Self { number, family, calls, backend, gpu: backend.gpu(), kernels: SharedLock::default() }
     }
 
     /// Gives some of its images the table of indirect calls. The registry must not be locked.

@@ -14,6 +14,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #![expect(unsafe_code, reason = "commands act on the user's addresses")]
 
+mod batch;
 mod choice;
 mod describe;
 mod device;
@@ -35,6 +36,7 @@ use gantry_os::thread::Processors;
 use gantry_os::{Lock, report};
 use gantry_target::Family;
 
+pub use batch::Batch;
 pub use choice::{Choice, Needs};
 pub use describe::Owner;
 pub use device::{Device, Kernel};

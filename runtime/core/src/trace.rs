@@ -73,7 +73,7 @@ impl Span {
     /// Starts timing, if anybody is looking.
     #[inline]
     pub fn begin() -> Option<Self> {
-        ENABLED.load(Relaxed).then(|| Self(Instant::now()))
+        is_on().then(|| Self(Instant::now()))
     }
 
     /// Records what took the time.
@@ -116,6 +116,11 @@ fn own(recorders: &mut Option<Recorders>) -> Option<&mut Recorders> {
         std::mem::forget(std::mem::replace(recorders, Recorders::open()));
     }
     Some(recorders)
+}
+
+#[inline]
+pub(crate) fn is_on() -> bool {
+    ENABLED.load(Relaxed)
 }
 
 pub(crate) fn start() {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use gantry_hal::{
     Address, Command, Device, Gpu, Info, Limits, Memory, Module, Placement, Result, Return, Shared,
-    Stream, StreamOptions, Streams, Token,
+    Stream, Streams, Token,
 };
 use gantry_os::Lock;
 use gantry_target::Family;
@@ -26,9 +26,10 @@ pub(crate) struct Card {
     pub pool: Pool,
     info: Info,
     context: OnceLock<usize>,
-    /// Streams for [`Device::run`] that no thread is using.
-    lanes: Lock<Vec<Stream>>,
-    running: AtomicUsize,
+    /// The runtime's own streams that no thread has taken.
+    pub lanes: Lock<Vec<Stream>>,
+    /// How many are taken.
+    pub running: AtomicUsize,
 }
 
 impl Card {
@@ -86,7 +87,7 @@ impl Card {
         result
     }
 
-    /// Whether any thread is in [`Device::run`].
+    /// Whether any thread has a lane.
     pub fn is_running(&self) -> bool {
         self.running.load(SeqCst) != 0
     }
@@ -142,13 +143,10 @@ impl Device for Card {
     }
 
     unsafe fn run(&self, command: Command) -> Result {
-        let idle = self.lanes.lock().pop();
-        let lane = idle.map_or_else(|| self.create(StreamOptions::APART), Ok)?;
-        self.running.fetch_add(1, SeqCst);
+        let lane = self.take_lane()?;
         // SAFETY: the caller's promise.
         let result = unsafe { self.submit(lane, command, Return::WhenDone) };
-        self.running.fetch_sub(1, SeqCst);
-        self.lanes.lock().push(lane);
+        self.return_lane(lane);
         result
     }
 

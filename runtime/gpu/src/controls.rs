@@ -1,9 +1,11 @@
 //! Questions to the driver, and settings for it.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::SeqCst;
 
 use gantry_hal::{
-    Address, Allocation, Function, Gpu, Hint, KernelAttribute, Limits, Result, Setting,
+    Address, Allocation, Function, Gpu, Hint, KernelAttribute, Limits, Result, Setting, Stream,
+    StreamOptions, Streams,
 };
 use gantry_target::Family;
 
@@ -48,6 +50,18 @@ impl Gpu for Card {
     fn offer_to_thread(&self) -> Result {
         let is_free = self.driver.family() == Family::Nvidia && self.driver.dialect.current()? == 0;
         if is_free { self.make_current() } else { Ok(()) }
+    }
+
+    fn take_lane(&self) -> Result<Stream> {
+        let idle = self.lanes.lock().pop();
+        let lane = idle.map_or_else(|| self.create(StreamOptions::APART), Ok)?;
+        self.running.fetch_add(1, SeqCst);
+        Ok(lane)
+    }
+
+    fn return_lane(&self, lane: Stream) {
+        self.running.fetch_sub(1, SeqCst);
+        self.lanes.lock().push(lane);
     }
 
     fn limit(&self, limit: i32) -> Result<usize> {

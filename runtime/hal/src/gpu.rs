@@ -24,6 +24,12 @@ pub trait Gpu: Send + Sync {
     /// Makes it so, unless a library has made a context of its own choice current.
     fn offer_to_thread(&self) -> Result;
 
+    /// A stream for the caller alone, which is in order with no other. Usually none has to be made.
+    fn take_lane(&self) -> Result<Stream>;
+
+    /// Gives such a stream back, once its work is done.
+    fn return_lane(&self, lane: Stream);
+
     /// The value of a limit, by the vendors' number for it.
     fn limit(&self, limit: i32) -> Result<usize>;
 

@@ -4,7 +4,8 @@
 //! has it. So the members of a struct, and a mapper's components, need no rules of their own: an
 //! item is copied in if its mapping is new in this construct, and out if it is about to go.
 //!
-//! The table stays locked while a construct enters or leaves, which makes its clauses atomic.
+//! The table stays locked while a construct enters or leaves, which makes its clauses atomic. Its
+//! copies are waited for together, before another thread can find its mappings.
 
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,7 @@ mod tests;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gantry_core::Buffer;
+use gantry_core::{Batch, Buffer};
 use gantry_hal::{Direction, Error, Result};
 use smallvec::SmallVec;
 
@@ -65,7 +66,7 @@ pub unsafe fn run(
             match directive {
                 Directive::Enter => clauses.enter(&mut items),
                 Directive::Exit => clauses.exit(&items),
-                Directive::Update => items.iter().try_for_each(|item| clauses.update(item)),
+                Directive::Update => clauses.update(&items),
             }
         };
         or_fail(result, &construct);
@@ -81,6 +82,8 @@ pub unsafe fn run(
 
 /// One construct's work on a locked table. Its unsafe methods need items that are the program's.
 pub(crate) struct Clauses<'t> {
+    /// It comes first, so that even after an error it is waited for under the lock.
+    copies: Batch,
     pub table: std::sync::MutexGuard<'t, Table>,
     /// Whether what is not mapped is used where the host has it.
     shares_memory: bool,
@@ -89,7 +92,11 @@ pub(crate) struct Clauses<'t> {
 impl<'t> Clauses<'t> {
     pub fn new(openmp: &OpenMp, mut table: std::sync::MutexGuard<'t, Table>) -> Self {
         table.clock += 1;
-        Self { table, shares_memory: openmp.shares_memory.load(Relaxed) }
+        Self {
+            copies: Batch::new(table.device),
+            table,
+            shares_memory: openmp.shares_memory.load(Relaxed),
+        }
     }
 
     /// Maps the items, and notes in each where the device has it.
@@ -115,7 +122,7 @@ impl<'t> Clauses<'t> {
                 }
             }
         }
-        Ok(())
+        self.copies.wait()
     }
 
     unsafe fn map(&mut self, item: &mut Item) -> Result<()> {
@@ -143,7 +150,9 @@ impl<'t> Clauses<'t> {
         item.device = Some(item.begin.wrapping_add(offset));
         if item.map.contains(MapType::TO) && (is_new || item.map.contains(MapType::ALWAYS)) {
             // SAFETY: the caller's promise.
-            unsafe { self.table.transfer(part, offset, Direction::ToDevice, item.name) }?;
+            unsafe {
+                self.table.transfer(&self.copies, part, offset, Direction::ToDevice, item.name)
+            }?;
         }
         Ok(())
     }
@@ -183,10 +192,16 @@ impl<'t> Clauses<'t> {
         // SAFETY: the caller's promise.
         unsafe {
             match item.device {
-                Some(_) => self.table.attach(item.base, copy, WORD, item.device_origin()),
-                None if is_new => {
-                    self.table.transfer(pointer.range(), offset, Direction::ToDevice, item.name)
+                Some(_) => {
+                    self.table.attach(&self.copies, item.base, copy, WORD, item.device_origin())
                 }
+                None if is_new => self.table.transfer(
+                    &self.copies,
+                    pointer.range(),
+                    offset,
+                    Direction::ToDevice,
+                    item.name,
+                ),
                 None => Ok(()),
             }
         }
@@ -203,7 +218,13 @@ impl<'t> Clauses<'t> {
         }
         // SAFETY: the caller's promise.
         unsafe {
-            self.table.attach(item.base, item.base.wrapping_add(offset), size, item.device_origin())
+            self.table.attach(
+                &self.copies,
+                item.base,
+                item.base.wrapping_add(offset),
+                size,
+                item.device_origin(),
+            )
         }
     }
 
@@ -223,6 +244,7 @@ impl<'t> Clauses<'t> {
                 }
             }
         }
+        self.copies.wait()?;
         released.into_iter().for_each(|start| self.table.remove(start));
         Ok(())
     }
@@ -246,7 +268,9 @@ impl<'t> Clauses<'t> {
             && (mapping.is_released() || item.map.contains(MapType::ALWAYS))
         {
             // SAFETY: the caller's promise.
-            unsafe { self.table.transfer(part, offset, Direction::ToHost, item.name) }?;
+            unsafe {
+                self.table.transfer(&self.copies, part, offset, Direction::ToHost, item.name)
+            }?;
         }
         Ok(())
     }
@@ -261,8 +285,14 @@ impl<'t> Clauses<'t> {
         }
     }
 
-    /// Copies an item of `target update`, if it is there.
-    pub unsafe fn update(&mut self, item: &Item) -> Result<()> {
+    /// Copies those items of `target update` that are there.
+    pub unsafe fn update(&self, items: &[Item]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        items.iter().try_for_each(|item| unsafe { self.update_item(item) })?;
+        self.copies.wait()
+    }
+
+    unsafe fn update_item(&self, item: &Item) -> Result<()> {
         let direction = match item.map {
             _ if !item.is_mapped() => return Ok(()),
             map if map.contains(MapType::TO) => Direction::ToDevice,
@@ -272,7 +302,9 @@ impl<'t> Clauses<'t> {
         // SAFETY: the caller's promise.
         unsafe {
             let copy = |range: Range<usize>| match self.table.containing(range.clone()) {
-                Some(mapping) => self.table.transfer(range, mapping.offset, direction, item.name),
+                Some(mapping) => {
+                    self.table.transfer(&self.copies, range, mapping.offset, direction, item.name)
+                }
                 None => {
                     self.check_presence(&Item { begin: range.start, size: range.len(), ..*item })
                 }

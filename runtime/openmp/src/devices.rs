@@ -47,7 +47,6 @@ pub(crate) struct OpenMp {
 /// A device, with its data environment.
 pub(crate) struct Target {
     pub device: &'static Device,
-    pub gpu: Option<&'static dyn Gpu>,
     pub table: Lock<Table>,
     uid: CString,
     /// The runtime's generation when the device last loaded every library.
@@ -102,7 +101,6 @@ impl OpenMp {
     fn start_targets(&self) -> &'static [Target] {
         let target = |device: &'static Device| Target {
             device,
-            gpu: device.backend.gpu(),
             table: Lock::new(Table::new(device)),
             uid: CString::new(&*device.info().uid).unwrap_or_default(),
             generation: AtomicU64::new(0),
@@ -144,7 +142,7 @@ impl OpenMp {
         let number = if number == DEFAULT_DEVICE { self.default_device() } else { number };
         let target = or_fail(self.target(number), construct)?;
         // For a library that is then given the device's pointers, as LLVM's runtime does.
-        or_fail(target.gpu.map_or(Ok(()), Gpu::offer_to_thread), construct);
+        or_fail(target.device.gpu.map_or(Ok(()), Gpu::offer_to_thread), construct);
         Some(target)
     }
 

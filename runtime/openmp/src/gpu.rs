@@ -7,13 +7,13 @@
 
 use std::sync::OnceLock;
 
-use gantry_core::{Buffer, Device};
-use gantry_hal::{Command, Direction, Error, Gpu, Grid, KernelAttribute, Limits, Result, Setting};
+use gantry_core::Buffer;
+use gantry_hal::{Address, Error, Gpu, Grid, KernelAttribute, Limits, Result, Setting};
 use gantry_os::env;
 use gantry_target::Family;
 
 use crate::abi::{GridClauses, KernelArguments};
-use crate::launch::{self, Label, NO_ENVIRONMENT, Region, WITH_ARRAY, WITH_ENVIRONMENT};
+use crate::launch::{self, Label, NO_ENVIRONMENT, Region, Scratch, WITH_ARRAY, WITH_ENVIRONMENT};
 
 /// With a short loop, blocks get fewer threads so that there are more of them, but not below this.
 const FEWEST_THREADS: u32 = 32;
@@ -145,13 +145,13 @@ impl Defaults {
 /// # Safety
 /// The arguments are those of compiled code, and `words` are the kernel's.
 pub(crate) unsafe fn run(
-    device: &'static Device,
     gpu: &dyn Gpu,
     region: Region,
     arguments: &KernelArguments,
     words: &mut [usize],
+    scratch: &mut Scratch,
 ) -> Result {
-    let (kernel, version) = (region.kernel, arguments.version);
+    let (device, kernel, version) = (scratch.device, region.kernel, arguments.version);
     let signature = kernel.signature()?;
     if signature.parameters != words.len() {
         return Err(Error::new(format_args!(
@@ -179,10 +179,13 @@ pub(crate) unsafe fn run(
         WITH_ARRAY => words.last_mut(),
         _ => None,
     };
-    let buffers = launch_environment(device, environment, grid)?;
-    place.into_iter().for_each(|word| *word = buffers.as_ref().map_or(NO_ENVIRONMENT, |it| it.0));
-    // SAFETY: the caller's promise, and the buffers outlive the kernel.
-    unsafe { device.run(kernel.launch(grid, &launch::addresses(words)), &Label(kernel)) }
+    let address = launch_environment(environment, grid, scratch)?;
+    if let Some(word) = place {
+        *word = address;
+    }
+    // SAFETY: the caller's promise, and the buffers outlive the batch.
+    unsafe { scratch.batch.add(kernel.launch(grid, &launch::addresses(words)), &Label(kernel)) }?;
+    scratch.batch.wait()
 }
 
 fn grid(defaults: Defaults, kernel: Environment, region: Region, clauses: &GridClauses) -> Grid {
@@ -198,32 +201,24 @@ fn grid(defaults: Defaults, kernel: Environment, region: Region, clauses: &GridC
     Grid::linear(teams, threads)
 }
 
-/// The address of a launch's environment, if it needs one, and the memory that must stay.
-fn launch_environment(
-    device: &'static Device,
-    kernel: Environment,
-    grid: Grid,
-) -> Result<Option<(usize, Vec<Buffer>)>> {
+/// Makes a launch's environment, if it needs one, and returns the word that its kernel gets.
+fn launch_environment(kernel: Environment, grid: Grid, scratch: &mut Scratch) -> Result<Address> {
     let size = kernel.reduction_size * kernel.reduction_length.unwrap_or(grid.blocks[0] as usize);
     let tells_group_memory =
         kernel.reduction_length.is_none() && kernel.mode != Mode::Bare && grid.shared_size > 0;
     if size == 0 && !tells_group_memory {
-        return Ok(None);
+        return Ok(NO_ENVIRONMENT);
     }
-    let (results, start) = Buffer::new(device, size)?;
+    let (results, start) = Buffer::new(scratch.device, size)?;
     // Each has counters that start at zero.
     let words = match kernel.reduction_length {
         Some(_) => &[0, start][..],
         None => &[start, 0, grid.shared_size << 32, 0],
     };
     let (from, size) = (words.as_ptr() as usize, size_of_val(words));
-    let (own, to) = Buffer::new(device, size)?;
-    // SAFETY: both ends have that size.
-    unsafe {
-        device.run(
-            Command::Copy { to, from, size, direction: Direction::ToDevice },
-            &"(launch environment)",
-        )
-    }?;
-    Ok(Some((to, vec![own, results])))
+    let (own, to) = Buffer::new(scratch.device, size)?;
+    scratch.buffers.extend([own, results]);
+    // SAFETY: both ends have that size, and the words are in pageable memory.
+    unsafe { scratch.upload(to, from, size, &"(launch environment)") }?;
+    Ok(to)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use gantry_core::{Buffer, Device, Kernel};
+use gantry_core::{Batch, Buffer, Device, Kernel};
 use gantry_hal::{Address, Command, Direction, Error, Result};
 use smallvec::SmallVec;
 
@@ -41,6 +41,36 @@ pub(crate) struct Region<'a> {
     pub trip_count: u64,
 }
 
+/// What a region has for itself. No other thread sees it, so on a GPU nothing waits for its copies
+/// but the kernel, which goes in the same batch.
+pub(crate) struct Scratch {
+    pub device: &'static Device,
+    /// It comes before the buffers, so that it is waited for before they go.
+    pub batch: Batch,
+    pub buffers: Vec<Buffer>,
+}
+
+impl Scratch {
+    #[inline]
+    fn new(device: &'static Device) -> Self {
+        Self { device, batch: Batch::new(device), buffers: Vec::new() }
+    }
+
+    /// # Safety
+    /// As for [`Batch::add`].
+    pub unsafe fn upload(
+        &self,
+        to: Address,
+        from: usize,
+        size: usize,
+        name: &dyn Display,
+    ) -> Result {
+        let direction = Direction::ToDevice;
+        // SAFETY: the caller's promise.
+        unsafe { self.batch.add(Command::Copy { to, from, size, direction }, name) }
+    }
+}
+
 /// Runs the region with this `key` on a device. If not, the caller runs it on the host.
 ///
 /// # Safety
@@ -60,6 +90,8 @@ pub unsafe fn run(
     true
 }
 
+/// # Safety
+/// As for [`run`].
 #[inline]
 unsafe fn launch(
     openmp: &OpenMp,
@@ -76,8 +108,8 @@ unsafe fn launch(
         )));
     }
     let kernel = openmp.runtime.kernel(device, key)?;
-    let (mut items, mut words, mut privates) = (Items::new(), Words::new(), Vec::new());
-    // SAFETY: the caller's promise.
+    let (mut items, mut words, mut scratch) = (Items::new(), Words::new(), Scratch::new(device));
+    // SAFETY: the caller's promise. The words are made from the kernel's own items.
     unsafe {
         items::collect(arguments.count as usize, &arguments.items, &mut items);
         info::list_items(device, construct, &items);
@@ -89,16 +121,16 @@ unsafe fn launch(
             words.push(NO_ENVIRONMENT);
         }
         for item in items.iter_mut().filter(|item| item.map.contains(MapType::PARAMETER)) {
-            words.push(argument(device, item, &mut privates)?);
+            words.push(argument(item, &mut scratch)?);
         }
         if items.iter().any(is_capture) {
-            translate_captures(target, &items)?;
+            translate_captures(target, &items, &scratch)?;
         }
 
         info!(Topic::Launches, device, "launch {} for {construct}", kernel.name);
         let region = Region { kernel: &kernel, shape, trip_count: arguments.trip_count };
-        match target.gpu {
-            Some(gpu) => gpu::run(device, gpu, region, arguments, &mut words)?,
+        match device.gpu {
+            Some(gpu) => gpu::run(gpu, region, arguments, &mut words, &mut scratch)?,
             None => call_on_cpu(openmp, device, region, version, &words)?,
         }
 
@@ -142,18 +174,18 @@ pub(crate) fn addresses(words: &[usize]) -> Words {
 }
 
 /// The word that the kernel gets for an item.
-unsafe fn argument(
-    device: &'static Device,
-    item: &mut Item,
-    privates: &mut Vec<Buffer>,
-) -> Result<usize> {
+///
+/// # Safety
+/// The item is the program's.
+unsafe fn argument(item: &mut Item, scratch: &mut Scratch) -> Result<usize> {
+    let device = scratch.device;
     // A function pointer is translated here too, for code that gantry did not compile.
     let value = |word| if device.calls.is_empty() { word } else { device.calls.translate(word) };
     // SAFETY: the caller's promise.
     unsafe {
         Ok(match item.map {
             map if map.contains(MapType::LITERAL) => value(item.base),
-            map if map.contains(MapType::PRIVATE) => privatize(device, item, privates)?,
+            map if map.contains(MapType::PRIVATE) => privatize(item, scratch)?,
             _ if item.device.is_none() => value(item.device_origin()),
             _ => item.device_origin(),
         })
@@ -161,25 +193,25 @@ unsafe fn argument(
 }
 
 /// Gives the region its own copy of an item, and returns the base of that.
-unsafe fn privatize(
-    device: &'static Device,
-    item: &mut Item,
-    privates: &mut Vec<Buffer>,
-) -> Result<Address> {
+///
+/// # Safety
+/// The item is the program's.
+unsafe fn privatize(item: &mut Item, scratch: &mut Scratch) -> Result<Address> {
+    let device = scratch.device;
     // Such an item is a pointer, whose copy starts out translated.
     let is_pointer = item.map.contains(MapType::ATTACH);
     let begin = if is_pointer { item.base } else { item.begin };
     let (buffer, copy) = Buffer::mirror(device, begin, item.size)
         .map_err(|error| Error::new(format_args!("cannot copy {item} to {device}: {error}")))?;
-    privates.push(buffer);
+    scratch.buffers.push(buffer);
     // SAFETY: the caller's promise, and the copy is as large as the item.
     unsafe {
         if is_pointer || item.map.contains(MapType::TO) {
-            upload(device, copy, begin, item.size, item)?;
+            scratch.upload(copy, begin, item.size, &item.name)?;
         }
         if is_pointer {
             let pointee = item.device_origin();
-            upload(device, copy, (&raw const pointee).addr(), WORD, item)?;
+            scratch.upload(copy, (&raw const pointee).addr(), WORD, &item.name)?;
         }
     }
     item.device = Some(copy);
@@ -192,8 +224,11 @@ fn is_capture(item: &Item) -> bool {
 }
 
 /// Makes the device's copies of lambdas refer to the device's copies of what they captured.
+///
+/// # Safety
+/// The items are the program's, and have been mapped.
 #[cold]
-unsafe fn translate_captures(target: &Target, items: &[Item]) -> Result<()> {
+unsafe fn translate_captures(target: &Target, items: &[Item], scratch: &Scratch) -> Result<()> {
     for capture in items.iter().filter(|item| is_capture(item)) {
         let lambda = items.iter().find(|it| it.index.map(|it| it as usize) == capture.map.parent());
         let Some((copy, begin)) = lambda.and_then(|it| Some((it.device?, it.begin))) else {
@@ -207,25 +242,10 @@ unsafe fn translate_captures(target: &Target, items: &[Item]) -> Result<()> {
         if let Some(address) = found {
             let reference = copy.wrapping_add(capture.base.wrapping_sub(begin));
             // SAFETY: the caller's promise.
-            unsafe {
-                upload(target.device, reference, (&raw const address).addr(), WORD, capture)
-            }?;
+            unsafe { scratch.upload(reference, (&raw const address).addr(), WORD, &capture.name) }?;
         }
     }
     Ok(())
-}
-
-unsafe fn upload(
-    device: &Device,
-    to: Address,
-    from: usize,
-    size: usize,
-    item: &Item,
-) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        device.run(Command::Copy { to, from, size, direction: Direction::ToDevice }, &item.name)
-    }
 }
 
 /// Shows a kernel called `__omp_offloading_<device>_<file>_<function>_l<line>` as `function:line`.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gantry_abi::descriptor::{BinaryDescriptor, DeviceImage};
 use gantry_abi::entry::{self, Layout, model_code, openmp_flags as flags};
-use gantry_core::{Entry, EntryKind, Instance, Library, Origin};
+use gantry_core::{Batch, Entry, EntryKind, Instance, Library, Origin, Variable};
 use gantry_hal::Result;
 use gantry_os::{exit, report};
 
@@ -101,11 +101,12 @@ pub(crate) fn map_variables(openmp: &OpenMp, target: &Target, instance: &Instanc
     let shared = variables.iter().filter(|variable| {
         openmp.shares_memory.load(Relaxed) && variable.name.to_bytes().ends_with(REFERENCE_SUFFIX)
     });
-    for variable in shared {
-        // SAFETY: both are the pointer.
-        unsafe { table.upload(variable.device, variable.host, variable.size, &"(reference)") }?;
+    let batch = Batch::new(target.device);
+    for &Variable { device, host, size, .. } in shared {
+        // SAFETY: both are the pointer, and the library stays open while the table is locked.
+        unsafe { table.upload(&batch, device, host, size, &"(reference)") }?;
     }
-    Ok(())
+    batch.wait()
 }
 
 /// # Safety

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use gantry_core::{Buffer, Device, Variable};
+use gantry_core::{Batch, Buffer, Device, Variable};
 use gantry_hal::{Address, Command, Direction, Result};
 
 use crate::abi::Text;
@@ -160,9 +160,10 @@ impl Table {
     /// are the rest of a Fortran descriptor, and are copied as they are.
     ///
     /// # Safety
-    /// `device` is that copy.
+    /// `device` is that copy, until the batch has been waited for.
     pub unsafe fn attach(
         &mut self,
+        batch: &Batch,
         host: usize,
         device: Address,
         size: usize,
@@ -174,12 +175,12 @@ impl Table {
             return Ok(());
         }
         self.attached.insert(host, attachment);
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise, and `value` is in pageable memory.
         unsafe {
             if size > WORD {
-                self.upload(device + WORD, host + WORD, size - WORD, &"(descriptor)")?;
+                self.upload(batch, device + WORD, host + WORD, size - WORD, &"(descriptor)")?;
             }
-            self.upload(device, (&raw const value).addr(), WORD, &"(pointer)")
+            self.upload(batch, device, (&raw const value).addr(), WORD, &"(pointer)")
         }
     }
 
@@ -187,9 +188,10 @@ impl Table {
     /// pointers.
     ///
     /// # Safety
-    /// The range is the program's, and mapped with that offset.
+    /// The range is the program's, and mapped with that offset, until the batch has been waited for.
     pub unsafe fn transfer(
         &self,
+        batch: &Batch,
         range: Range<usize>,
         offset: usize,
         direction: Direction,
@@ -203,7 +205,7 @@ impl Table {
                 return Ok(());
             }
             // SAFETY: the caller's promise.
-            unsafe { self.copy(to, from, part.len(), direction, &name) }
+            unsafe { self.copy(batch, to, from, part.len(), direction, &name) }
         };
         let mut start = range.start;
         if !self.attached.is_empty() {
@@ -221,20 +223,24 @@ impl Table {
     /// Copies to the device, whatever the table says.
     ///
     /// # Safety
-    /// Both ends are valid.
+    /// As for [`Batch::add`].
     pub unsafe fn upload(
         &self,
+        batch: &Batch,
         to: Address,
         from: usize,
         size: usize,
         name: &dyn Display,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.copy(to, from, size, Direction::ToDevice, name) }
+        unsafe { self.copy(batch, to, from, size, Direction::ToDevice, name) }
     }
 
+    /// # Safety
+    /// As for [`Batch::add`].
     unsafe fn copy(
         &self,
+        batch: &Batch,
         to: Address,
         from: Address,
         size: usize,
@@ -247,7 +253,7 @@ impl Table {
             self.device, "copy {name} to the {side}: {size} bytes from {from:#x} to {to:#x}"
         );
         // SAFETY: the caller's promise.
-        unsafe { self.device.run(Command::Copy { to, from, size, direction }, name) }
+        unsafe { batch.add(Command::Copy { to, from, size, direction }, name) }
     }
 }
 

@@ -65,7 +65,7 @@ fn follow_the_model(seed: u64) {
                     }
                 }
                 _ => {
-                    clauses(0).update(&item(&data[part.clone()], MapType::TO)).unwrap();
+                    clauses(0).update(&[item(&data[part.clone()], MapType::TO)]).unwrap();
                     model.device[part.clone()].copy_from_slice(&model.host[part]);
                 }
             }
