@@ -17,6 +17,7 @@ mod handles;
 pub mod heap;
 pub mod ipc;
 pub mod kernel;
+pub mod launch;
 pub mod memory;
 mod names;
 pub mod pool;

@@ -1,8 +1,8 @@
 //! Launches, and questions about kernels.
 
 use gantry_cuda::device::Preference;
-use gantry_cuda::kernel::{self, Configuration};
-use gantry_cuda::{Error, Vendor};
+use gantry_cuda::launch::{self, Configuration};
+use gantry_cuda::{Error, Vendor, kernel};
 use gantry_hal::{Address, Grid};
 
 use super::{Name, Out, attempt, give};
@@ -99,19 +99,19 @@ export! {
         key: usize, blocks: Dim3, threads: Dim3, arguments: Arguments, shared_size: usize, stream: usize,
     ) {
         let grid = grid(blocks, threads, shared_size, false);
-        kernel::launch(NAME.vendor(), key, grid, arguments, NAME.stream(stream)?)
+        launch::run(NAME.vendor(), key, grid, arguments, NAME.stream(stream)?)
     }
     fn cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz(
         key: usize, blocks: Dim3, threads: Dim3, arguments: Arguments, shared_size: usize, stream: usize,
     ) {
         let grid = grid(blocks, threads, shared_size, true);
-        kernel::launch(Vendor::Cuda, key, grid, arguments, NAME.stream(stream)?)
+        launch::run(Vendor::Cuda, key, grid, arguments, NAME.stream(stream)?)
     }
     fn hipLaunchCooperativeKernel | hipLaunchCooperativeKernel_spt(
         key: usize, blocks: Dim3, threads: Dim3, arguments: Arguments, shared_size: u32, stream: usize,
     ) {
         let grid = grid(blocks, threads, shared_size as usize, true);
-        kernel::launch(Vendor::Hip, key, grid, arguments, NAME.stream(stream)?)
+        launch::run(Vendor::Hip, key, grid, arguments, NAME.stream(stream)?)
     }
     fn cudaLaunchKernelExC | cudaLaunchKernelExC_ptsz(launch: Option<&Launch>, key: usize, arguments: Arguments) {
         let launch = launch.ok_or(Error::InvalidValue)?;
@@ -123,7 +123,7 @@ export! {
                 _ => return Err(Error::NotSupported),
             }
         }
-        kernel::launch(Vendor::Cuda, key, grid, arguments, NAME.stream(launch.stream)?)
+        launch::run(Vendor::Cuda, key, grid, arguments, NAME.stream(launch.stream)?)
     }
 
     fn cudaFuncGetAttributes(attributes: Out<CudaAttributes>, key: usize) {
