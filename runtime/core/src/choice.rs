@@ -71,7 +71,7 @@ pub struct Choice {
     /// Why GPUs that the machine has are not among those.
     pub troubles: Vec<String>,
     /// Whether `GANTRY_DEVICES` is set.
-    pub is_users: bool,
+    pub(crate) is_users: bool,
 }
 
 impl Choice {

@@ -14,12 +14,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use gantry_hal::{Address, Command, Direction, Error, Module, Placement, Result};
+use gantry_hal::{Address, Command, Direction, Error, Module, Placement, Result, WORD};
 use gantry_os::Lock;
 
 use crate::{Device, Entry, EntryKind, Library, Origin};
-
-const WORD: usize = size_of::<usize>();
 
 /// One device's copy of a library's best image. Its last owner unloads it, and must hold no lock.
 pub struct Instance {

@@ -88,15 +88,21 @@ impl Runtime {
     /// The devices that the program may use, by their numbers. The first call chooses them.
     #[inline]
     pub fn devices(&self) -> &'static [Device] {
-        self.chosen.get().unwrap_or_else(|| self.choose(None)).devices
+        self.chosen(None).devices
     }
 
     /// The device on which a library that is about to register would allocate, if that is a GPU.
     pub fn gpu_for(&self, library: &Library) -> Option<&'static Device> {
         let is_for_gpu = |image: &Image| image.label.family().is_some_and(|it| it != Family::Cpu);
         library.images().iter().any(is_for_gpu).then_some(())?;
-        let devices = self.chosen.get().unwrap_or_else(|| self.choose(Some(library))).devices;
+        let devices = self.chosen(Some(library)).devices;
         devices.iter().find(|it| it.gpu().is_some() && library.best_image(it.info()).is_some())
+    }
+
+    /// The choice. If it is yet to be made, a `newcomer` counts as registered.
+    #[inline]
+    fn chosen(&self, newcomer: Option<&Library>) -> &Chosen {
+        self.chosen.get().unwrap_or_else(|| self.choose(newcomer))
     }
 
     /// Threads that race here all make the choice, since it may ask the loader, and one's stands.
@@ -114,11 +120,9 @@ impl Runtime {
             devices.iter().for_each(|device| fork::hold(Rank::Leaf, &device.kernels));
             Chosen { choice, devices }
         });
-        is_ours
-            .then(|| chosen.choice.fall_back(&needs))
-            .flatten()
-            .into_iter()
-            .for_each(report::warn);
+        if is_ours && let Some(reason) = chosen.choice.fall_back(&needs) {
+            report::warn(reason);
+        }
         chosen
     }
 
@@ -144,7 +148,7 @@ impl Runtime {
     }
 
     fn choice(&self) -> &Choice {
-        &self.chosen.get().unwrap_or_else(|| self.choose(None)).choice
+        &self.chosen(None).choice
     }
 }
 

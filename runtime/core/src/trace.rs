@@ -20,7 +20,7 @@ static RECORDERS: Lock<Option<Recorders>> = Lock::new(None);
 
 /// What a device spent time on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Activity {
+pub(crate) enum Activity {
     /// Running a kernel.
     Kernel,
     /// Copying.
@@ -67,7 +67,7 @@ struct Record {
 }
 
 /// Something that is being timed.
-pub struct Span(Instant);
+pub(crate) struct Span(Instant);
 
 impl Span {
     /// Starts timing, if anybody is looking.
@@ -140,8 +140,12 @@ pub fn finish() {
     let recorders = RECORDERS.lock().take();
     match recorders {
         Some(Recorders { timeline, profile, fork_depth }) if fork_depth == fork::depth() => {
-            timeline.map(Timeline::finish).transpose().err().into_iter().for_each(report::warn);
-            profile.into_iter().for_each(report::say);
+            if let Some(Err(error)) = timeline.map(Timeline::finish) {
+                report::warn(error);
+            }
+            if let Some(profile) = profile {
+                report::say(profile);
+            }
         }
         inherited => std::mem::forget(inherited),
     }

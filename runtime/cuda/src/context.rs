@@ -63,7 +63,7 @@ fn start() -> &'static [Context] {
     CONTEXTS.get_or_init(|| {
         let context = |device: &'static Device| {
             let (state, sticky, is_used, generation) = Default::default();
-            Context { device, gpu: device.backend.gpu(), state, sticky, is_used, generation }
+            Context { device, gpu: device.gpu, state, sticky, is_used, generation }
         };
         let contexts = Vec::leak(devices.iter().map(context).collect());
         contexts.iter().for_each(|context| fork::hold(Rank::Model, &context.state));

@@ -2,19 +2,14 @@
 //! known for device memory.
 
 use gantry_hal::{Address, Memory};
+use gantry_os::memory as host;
 
 use crate::check;
 use crate::region::{self, Owner, Region};
 
-unsafe extern "C" {
-    safe fn malloc(size: usize) -> Address;
-    #[link_name = "free"]
-    fn free_on_host(address: Address);
-}
-
 /// `malloc`
 pub fn allocate(size: usize) -> Address {
-    let address = malloc(size);
+    let address = host::malloc(size);
     if check::is_on() && address != 0 {
         region::add(Region::new(address, size, 0, Memory::Device, Owner::Foreign));
     }
@@ -30,5 +25,5 @@ pub unsafe fn free(address: Address) {
         region::remove(address, |region| region.owner == Owner::Foreign);
     }
     // SAFETY: the caller's promise.
-    unsafe { free_on_host(address) }
+    unsafe { host::free(address) }
 }

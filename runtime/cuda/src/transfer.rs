@@ -16,8 +16,16 @@ use crate::region::{Owner, Region};
 use crate::stream::Stream;
 use crate::{Error, Result, context, region, require};
 
+/// `cudaMemcpyHostToHost`
+const ON_HOST: i32 = 0;
+/// `cudaMemcpyHostToDevice`
+pub const TO_DEVICE: i32 = 1;
+/// `cudaMemcpyDeviceToHost`
+pub const TO_HOST: i32 = 2;
 /// `cudaMemcpyDeviceToDevice`
-const ON_DEVICE: i32 = 3;
+pub const ON_DEVICE: i32 = 3;
+/// `cudaMemcpyDefault`
+pub const INFERRED: i32 = 4;
 /// `hipMemcpyDeviceToDeviceNoCU`
 const WITHOUT_KERNELS: i32 = 1024;
 
@@ -125,11 +133,11 @@ enum Claim {
 /// What a `cudaMemcpyKind` says of the destination and of the source.
 fn claims(kind: i32) -> Result<[Claim; 2]> {
     match kind {
-        0 => Ok([Claim::Host; 2]),
-        1 => Ok([Claim::Device, Claim::Host]),
-        2 => Ok([Claim::Host, Claim::Device]),
+        ON_HOST => Ok([Claim::Host; 2]),
+        TO_DEVICE => Ok([Claim::Device, Claim::Host]),
+        TO_HOST => Ok([Claim::Host, Claim::Device]),
         ON_DEVICE | WITHOUT_KERNELS => Ok([Claim::Device; 2]),
-        4 => Ok([Claim::Either; 2]),
+        INFERRED => Ok([Claim::Either; 2]),
         _ => Err(Error::InvalidMemcpyDirection),
     }
 }

@@ -37,9 +37,9 @@ impl Card {
         let device = ask(|device| driver.api.device(device, ordinal as i32))?;
         let info = describe(driver, device, ordinal)?;
         let attribute = |attribute| driver.attribute(device, attribute, 0);
-        let axes = |first| {
-            Ok([0, 1, 2].map(|axis| driver.attribute(device, first, axis)))
-                .and_then(|[x, y, z]| Ok([x?, y?, z?]))
+        let axes = |first| -> Result<_> {
+            let along = |axis| driver.attribute(device, first, axis);
+            Ok([along(0)?, along(1)?, along(2)?])
         };
         let limits = Limits {
             blocks: axes(Attribute::BLOCKS)?,

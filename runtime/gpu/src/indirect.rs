@@ -12,7 +12,7 @@
 //! | Lengthen | `a c c` | 3 |
 //! | Replace | `a b c` | 3 |
 
-use gantry_hal::{Address, CallTable, Result};
+use gantry_hal::{Address, CallTable, Result, WORD};
 
 use crate::module::{Buffer, Loaded};
 
@@ -50,7 +50,7 @@ impl Calls {
                 }
                 Step::Length(length) => {
                     // SAFETY: the caller's promise.
-                    unsafe { module.write(fields + size_of::<Address>(), &length) }?;
+                    unsafe { module.write(fields + WORD, &length) }?;
                     self.length = length;
                 }
             }

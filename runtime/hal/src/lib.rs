@@ -31,3 +31,6 @@ pub use streams::{Callback, Event, EventFlags, Return, Stream, StreamOptions, St
 
 /// An address on a device, or on the host.
 pub type Address = usize;
+
+/// The bytes of an address.
+pub const WORD: usize = size_of::<Address>();

@@ -162,4 +162,4 @@ pub struct GridClauses {
 }
 
 /// The device number by which a construct means the default device.
-pub const DEFAULT_DEVICE: i64 = -1;
+pub(crate) const DEFAULT_DEVICE: i64 = -1;

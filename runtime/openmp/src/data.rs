@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gantry_core::{Batch, Buffer};
-use gantry_hal::{Direction, Error, Result};
+use gantry_hal::{Direction, Error, Result, WORD};
 use smallvec::SmallVec;
 
 use crate::abi::{Construct, Ident, MapArrays, MapType};
@@ -24,8 +24,6 @@ use crate::items::{self, Item, Items};
 pub use crate::items::{component_count, push_component};
 use crate::table::{Mapping, Storage, Table};
 use crate::{or_fail, strided};
-
-const WORD: usize = size_of::<usize>();
 
 /// The constructs that only move data. `target data` is an `Enter` and an `Exit`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -19,9 +19,10 @@ use crate::launch::{self, Label, NO_ENVIRONMENT, Region, Scratch, WITH_ARRAY, WI
 const FEWEST_THREADS: u32 = 32;
 
 /// How a kernel uses its threads.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Mode {
     /// As a CUDA kernel does: `ompx_bare`.
+    #[default]
     Bare,
     /// One warp of a team runs the sequential code, and wakes the others for a `parallel`.
     Generic,
@@ -33,8 +34,8 @@ enum Mode {
     NoLoop,
 }
 
-/// What a kernel's environment says. A limit of zero is none.
-#[derive(Debug, Clone, Copy)]
+/// What a kernel's environment says. A limit of zero is none. A bare kernel need not have one.
+#[derive(Debug, Clone, Copy, Default)]
 struct Environment {
     mode: Mode,
     min_threads: u32,
@@ -48,16 +49,7 @@ struct Environment {
 impl Environment {
     /// Three bytes, six or five integers, and two pointers.
     fn read(bytes: Option<&[u8]>) -> Result<Self> {
-        let Some(bytes) = bytes else {
-            let (min_threads, max_threads, reduction_size, reduction_length) = Default::default();
-            return Ok(Self {
-                mode: Mode::Bare,
-                min_threads,
-                max_threads,
-                reduction_size,
-                reduction_length,
-            });
-        };
+        let Some(bytes) = bytes else { return Ok(Self::default()) };
         let mode = match (bytes.len(), bytes.get(2)) {
             (40 | 48, Some(0)) => Mode::Bare,
             (40 | 48, Some(1)) => Mode::Generic,

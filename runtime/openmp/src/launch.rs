@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use gantry_core::{Batch, Buffer, Device, Kernel};
-use gantry_hal::{Address, Command, Direction, Error, Result};
+use gantry_hal::{Address, Command, Direction, Error, Result, WORD};
 use smallvec::SmallVec;
 
 use crate::abi::{Construct, Ident, KernelArguments, MapType};
@@ -14,8 +14,6 @@ use crate::items::{self, Item, Items};
 use crate::{gpu, host_threads, or_fail};
 
 pub(crate) type Words = SmallVec<[usize; 16]>;
-
-const WORD: usize = size_of::<usize>();
 
 /// From this version, a kernel's first parameter is the launch's environment.
 pub(crate) const WITH_ENVIRONMENT: u32 = 3;

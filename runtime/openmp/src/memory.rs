@@ -14,12 +14,6 @@ pub const MOST_DIMENSIONS: usize = 16;
 /// How much of a copy between two families of devices is on the host at a time.
 const STAGING: usize = 8 << 20;
 
-unsafe extern "C" {
-    safe fn malloc(size: usize) -> Address;
-    #[link_name = "free"]
-    fn free_on_host(address: Address);
-}
-
 fn target(number: i32) -> Result<Option<&'static Target>> {
     OpenMp::get().target(number.into())
 }
@@ -33,7 +27,7 @@ pub fn allocate(size: usize, device: i32, memory: Memory) -> Result<Address> {
             target.table.lock().allocations.insert(address, size);
             Ok(address)
         }
-        None => Ok(malloc(size)),
+        None => Ok(gantry_os::memory::malloc(size)),
     }
 }
 
@@ -50,7 +44,7 @@ pub unsafe fn free(address: Address, device: i32, memory: Memory) -> Result<()> 
                 target.table.lock().allocations.remove(&address);
                 target.device.free(address, memory)?
             }
-            None => free_on_host(address),
+            None => gantry_os::memory::free(address),
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use gantry_core::{Batch, Buffer, Device, Variable};
-use gantry_hal::{Address, Command, Direction, Result};
+use gantry_hal::{Address, Command, Direction, Result, WORD};
 
 use crate::abi::Text;
 use crate::info::{Topic, info};
@@ -169,7 +169,6 @@ impl Table {
         size: usize,
         value: Address,
     ) -> Result<()> {
-        const WORD: usize = size_of::<usize>();
         let attachment = Attachment { size, value };
         if size == WORD && self.attached.get(&host) == Some(&attachment) {
             return Ok(());

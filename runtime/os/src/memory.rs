@@ -2,7 +2,17 @@
 
 use std::sync::OnceLock;
 
-/// How many bytes it has.
+unsafe extern "C" {
+    /// The C library's, for memory that the program owns.
+    pub safe fn malloc(size: usize) -> usize;
+    /// Likewise.
+    ///
+    /// # Safety
+    /// `address` is null, or from [`malloc`] and no longer in use.
+    pub fn free(address: usize);
+}
+
+/// How many bytes the machine has.
 pub fn physical_size() -> usize {
     static SIZE: OnceLock<usize> = OnceLock::new();
     // SAFETY: these calls have no preconditions.

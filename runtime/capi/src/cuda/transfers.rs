@@ -1,17 +1,13 @@
 //! Copies and fills.
 
 use gantry_cuda::transfer::Mode::{self, Async, Plain};
-use gantry_cuda::transfer::{Side, copy, copy_between, fill, repeat};
+use gantry_cuda::transfer::{
+    INFERRED, ON_DEVICE, Side, TO_DEVICE, TO_HOST, copy, copy_between, fill, repeat,
+};
 use gantry_cuda::{Error, Result, memory, require};
 use gantry_hal::Address;
 
 use super::{Name, attempt};
-
-// The numbers of `cudaMemcpyKind`.
-const TO_DEVICE: i32 = 1;
-const TO_HOST: i32 = 2;
-const ON_DEVICE: i32 = 3;
-const INFERRED: i32 = 4;
 
 /// `cudaExtent` and `cudaPos`
 #[derive(Clone, Copy)]
