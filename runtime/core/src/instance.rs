@@ -34,7 +34,7 @@ pub struct Instance {
 /// A variable that both the host and a device have.
 #[derive(Debug, Clone, Copy)]
 pub struct Variable {
-    /// Its symbol.
+    /// Its symbol, which may be read only while the library is open.
     pub name: &'static CStr,
     /// Where the host has it.
     pub host: usize,

@@ -54,7 +54,8 @@ impl Kernel {
         remembered(&self.host_calls, find).ok()?.as_deref()
     }
 
-    /// The bytes of the constant that describes it, whose name is its own and then `suffix`.
+    /// The bytes of the constant that describes it, whose name is its own and then `suffix`. They
+    /// are read once, so every call must give the same suffix.
     pub fn companion(&self, device: &Device, suffix: &str) -> Result<Option<&[u8]>> {
         let read = || {
             let name = CString::new([&self.name, suffix].concat()).unwrap_or_default();

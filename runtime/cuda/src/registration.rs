@@ -81,7 +81,7 @@ pub fn forget(handle: usize) {
     });
     for region in regions.into_iter().filter(|region| region.owner == Owner::Variable(handle)) {
         let device = &Runtime::get().devices()[region.device as usize];
-        // SAFETY: the library's kernels have ended, and its host code is going.
+        // SAFETY: the library's host code is going, and a driver waits for the kernels that remain.
         let _ = unsafe { device.free(region.start, Memory::Managed) };
     }
 }

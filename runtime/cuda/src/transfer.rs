@@ -212,7 +212,7 @@ pub fn copy_between(
     if mode == Mode::Plain {
         devices.iter().try_for_each(|it| it.synchronize())?;
     }
-    // SAFETY: neither side may be pageable.
+    // SAFETY: this kind refuses a pageable side, and a region is freed only after its work.
     unsafe { copy(to.0, from.0, extent, ON_DEVICE, stream, mode) }?;
     if mode == Mode::Plain { stream.synchronize() } else { Ok(()) }
 }

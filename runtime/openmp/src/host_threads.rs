@@ -104,6 +104,7 @@ pub(crate) fn imports(number: usize) -> Vec<Import> {
     let count = devices::count as *const () as usize;
     let queries = [
         ("omp_get_device_num", device_num as usize),
+        // Its answer is zero on every device.
         ("omp_is_initial_device", device_num_of::<0> as *const () as usize),
         ("omp_get_num_devices", count),
         ("omp_get_initial_device", count),
@@ -114,7 +115,8 @@ pub(crate) fn imports(number: usize) -> Vec<Import> {
     queries.chain(libomp::get().into_iter().flat_map(of_libomp)).collect()
 }
 
-/// Whether a function is one of those above, which answer the same on any thread.
+/// Whether a function is one of the imports that tell a device's number or their count, which
+/// answer the same on any thread.
 fn is_device_query(&address: &usize) -> bool {
     address == devices::count as *const () as usize
         || PER_DEVICE.iter().any(|it| it.device_num as usize == address)

@@ -115,6 +115,10 @@ struct Body {
     next_team: AtomicU32,
 }
 
+/// The rest of [`fork_teams`], which has found the body's words.
+///
+/// # Safety
+/// The body takes `count` words: those of `first`, and then those at `rest`.
 unsafe extern "C" fn start(
     place: &Ident,
     count: i32,
@@ -177,6 +181,8 @@ fn plan(libomp: &Libomp, request: Request) -> (i32, i32, i32) {
 }
 
 impl Body {
+    /// # Safety
+    /// The function is a construct's body, and the words are its own.
     unsafe fn run(&self, thread: &ThreadId, team: Team) {
         let in_team: i32 = 0;
         let first = [std::ptr::from_ref(thread) as usize, (&raw const in_team) as usize];
@@ -189,6 +195,10 @@ impl Body {
     }
 }
 
+/// What each of libomp's teams runs, when there are more of ours.
+///
+/// # Safety
+/// As for [`Body::run`].
 unsafe extern "C" fn take_turns(thread: &ThreadId, _: &i32, body: &Body) {
     // Several at a time, so that the threads seldom meet at the counter.
     let batch = (body.teams / (libomp::present().num_teams)() / 16).max(1) as u32;
@@ -197,7 +207,7 @@ unsafe extern "C" fn take_turns(thread: &ThreadId, _: &i32, body: &Body) {
         && first < teams
     {
         for number in first..teams.min(first + batch) {
-            // SAFETY: it is the construct's body, with its words.
+            // SAFETY: the caller's promise.
             unsafe { body.run(thread, Team { number: number as i32, of: body.teams, threads: 1 }) };
         }
     }

@@ -8,7 +8,7 @@ use gantry_hal::{Address, Command, Direction, Error, Memory, Result};
 use crate::devices::{OpenMp, Target};
 use crate::table::{Mapping, Storage};
 
-/// The most dimensions that [`Rectangle`] takes.
+/// The most dimensions that [`Route::copy_rectangle`] takes.
 pub const MOST_DIMENSIONS: usize = 16;
 
 /// How much of a copy between two families of devices is on the host at a time.

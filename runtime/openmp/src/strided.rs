@@ -75,6 +75,9 @@ fn walk(dimensions: &[Dimension], start: usize, visit: &dyn Fn(usize) -> Result<
 
 /// The item's records. Its size is their number, but before clang 23 it is a number of bytes if any
 /// count is not a constant. Then the list ends at what can only be the element's record.
+///
+/// # Safety
+/// As for [`Section::read`].
 unsafe fn records(item: &Item, steps: Option<&[Option<usize>]>) -> Option<Vec<Dimension>> {
     let mut records = Vec::new();
     while records.len() < MOST_DIMENSIONS {

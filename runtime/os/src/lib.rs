@@ -7,7 +7,8 @@
 //!   be making one. The waiter could be a constructor, which holds the loader's own lock.
 //! - No thread-local value has a destructor, since registering one takes that lock too. That rules
 //!   out `std::thread`.
-//! - Every lock is a [`Lock`] or a [`SharedLock`], which `fork` finds in a consistent state.
+//! - Every lock is a [`Lock`] or a [`SharedLock`], which `fork` finds in a consistent state. Those
+//!   of a GPU are left out, since a child cannot use one.
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #![expect(unsafe_code, reason = "this crate wraps the C library")]
