@@ -13,8 +13,6 @@ use crate::{Device, trace};
 /// Dropping it waits too, so it must go before the memory that its commands use.
 pub struct Batch {
     device: &'static Device,
-    /// `None` if each command is done at once.
-    gpu: Option<&'static dyn Gpu>,
     /// The stream of the commands that have not been waited for, if there are any.
     lane: Cell<Option<Stream>>,
 }
@@ -23,7 +21,7 @@ impl Batch {
     /// An empty one, which costs nothing.
     #[inline]
     pub fn new(device: &'static Device) -> Self {
-        Self { device, gpu: device.gpu.filter(|_| !trace::is_on()), lane: Cell::new(None) }
+        Self { device, lane: Cell::new(None) }
     }
 
     /// Adds `command`. In a trace it is called `label`.
@@ -35,15 +33,16 @@ impl Batch {
     pub unsafe fn add(&self, command: Command, label: &dyn Display) -> Result {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.gpu {
-                Some(gpu) => self.enqueue(gpu, command),
-                None => self.device.run(command, label),
+            match self.device.gpu {
+                Some(gpu) if !trace::is_on() => self.enqueue(gpu, command),
+                _ => self.device.run(command, label),
             }
         }
     }
 
     /// # Safety
     /// As for [`Self::add`].
+    #[inline(never)]
     unsafe fn enqueue(&self, gpu: &dyn Gpu, command: Command) -> Result {
         let lane = self.lane.get().map_or_else(|| gpu.take_lane(), Ok)?;
         self.lane.set(Some(lane));
@@ -54,9 +53,15 @@ impl Batch {
     /// Returns when all that has been added is done.
     #[inline]
     pub fn wait(&self) -> Result {
-        let Some((gpu, lane)) = self.gpu.zip(self.lane.take()) else { return Ok(()) };
+        self.lane.take().map_or(Ok(()), |lane| self.finish(lane))
+    }
+
+    #[inline(never)]
+    fn finish(&self, lane: Stream) -> Result {
         let result = self.device.streams().synchronize(lane);
-        gpu.return_lane(lane);
+        if let Some(gpu) = self.device.gpu {
+            gpu.return_lane(lane);
+        }
         result
     }
 }
@@ -64,7 +69,9 @@ impl Batch {
 impl Drop for Batch {
     #[inline]
     fn drop(&mut self) {
-        // Work is left only after an error, which is the one to report.
-        let _ = self.wait();
+        if let Some(lane) = self.lane.get() {
+            // Work is left only after an error, which is the one to report.
+            let _ = self.finish(lane);
+        }
     }
 }
