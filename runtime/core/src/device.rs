@@ -1,19 +1,16 @@
 //! A device, as the programming models use it.
 
-use std::ffi::CStr;
 use std::fmt::{self, Display};
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use gantry_hal::{
-    self as hal, Address, CallTable, Command, Function, Grid, Result, Return, Signature, Stream,
-};
+use gantry_hal::{self as hal, CallTable, Command, Result, Return, Stream};
 use gantry_os::{Lock, SharedLock};
 use gantry_target::Family;
 
-use crate::Instance;
 use crate::trace::{Activity, Span};
+use crate::{Instance, Kernel};
 
 /// One of the program's devices. It is its back end's, with a number and with its work traced.
 pub struct Device {
@@ -25,6 +22,8 @@ pub struct Device {
     pub calls: &'static CallTable,
     /// For the methods that need it for ever.
     pub backend: &'static dyn hal::Device,
+    /// The rest of it, if it is a GPU. Unlike the back end's method, this costs no call.
+    pub gpu: Option<&'static dyn hal::Gpu>,
     /// Those that have been launched, by their keys.
     pub(crate) kernels: SharedLock<HashMap<usize, Arc<Kernel>>>,
 }
@@ -44,7 +43,12 @@ impl Device {
         calls: &'static CallTable,
     ) -> Self {
         let family = backend.info().target.family();
-        Self { number, family, calls, backend, kernels: SharedLock::default() }
+        Self { number, family, calls, backend, gpu: backend.gpu(), kernels: SharedLock::default() }
+    }
+
+    /// Gives some of its images the table of indirect calls. The registry must not be locked.
+    pub(crate) fn publish_calls(&self, instances: &[Arc<Instance>]) -> Result {
+        instances.iter().try_for_each(|instance| instance.module.publish(self.calls))
     }
 
     /// Does `command` and waits for it. In a trace it is called `label`.
@@ -122,67 +126,5 @@ impl Device {
 impl Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "device {} ({})", self.number, self.info().arch())
-    }
-}
-
-/// A kernel on one device. Its image stays loaded for as long as this is held.
-pub struct Kernel {
-    /// What to launch.
-    pub function: Function,
-    /// Its symbol.
-    pub name: String,
-    pub(crate) instance: Arc<Instance>,
-    host_calls: OnceLock<Option<Vec<usize>>>,
-    signature: OnceLock<Signature>,
-    companion: OnceLock<Option<Vec<u8>>>,
-}
-
-/// The value of `cell`, which `find` gives if it has none. Others do not wait for a thread that is
-/// finding it, since that may ask the loader. A failure is not remembered.
-#[inline]
-fn remembered<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => find().map(|value| cell.get_or_init(|| value)),
-    }
-}
-
-impl Kernel {
-    pub(crate) fn new(instance: Arc<Instance>, function: Function, name: &CStr) -> Self {
-        let (name, (host_calls, signature, companion)) =
-            (name.to_string_lossy().into_owned(), Default::default());
-        Self { function, name, instance, host_calls, signature, companion }
-    }
-
-    /// What it takes, if it runs on a grid.
-    #[inline]
-    pub fn signature(&self) -> Result<&Signature> {
-        remembered(&self.signature, || self.instance.module.signature(self.function, &self.name))
-    }
-
-    /// The command that launches it. `arguments` has the address of each.
-    #[inline]
-    pub fn launch<'a>(&'a self, grid: Grid, arguments: &'a [Address]) -> Command<'a> {
-        Command::Launch { function: self.function, grid, arguments, module: &self.instance.module }
-    }
-
-    /// The host functions that it can reach, but for the C library's; `None` if unknown.
-    pub fn host_calls(&self) -> Option<&[usize]> {
-        let find = || Ok(self.instance.module.host_calls(self.function));
-        remembered(&self.host_calls, find).ok()?.as_deref()
-    }
-
-    /// The bytes of the constant that describes it, whose name is its own and then `suffix`.
-    pub fn companion(&self, device: &Device, suffix: &str) -> Result<Option<&[u8]>> {
-        let read = || {
-            let name = std::ffi::CString::new([&self.name, suffix].concat()).unwrap_or_default();
-            let Some((from, size)) = self.instance.module.variable(&name)? else { return Ok(None) };
-            let mut bytes = vec![0; size];
-            let (to, direction) = (bytes.as_mut_ptr() as usize, hal::Direction::ToHost);
-            // SAFETY: both ends have that size.
-            unsafe { device.backend.run(Command::Copy { to, from, size, direction }) }?;
-            Ok(Some(bytes))
-        };
-        remembered(&self.companion, read).map(Option::as_deref)
     }
 }

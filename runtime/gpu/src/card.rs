@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use gantry_hal::{
     Address, Command, Device, Gpu, Info, Limits, Memory, Module, Placement, Result, Return, Shared,
-    Stream, StreamOptions, Streams, Token,
+    Stream, Streams, Token,
 };
 use gantry_os::Lock;
 use gantry_target::Family;
@@ -26,9 +26,10 @@ pub(crate) struct Card {
     pub pool: Pool,
     info: Info,
     context: OnceLock<usize>,
-    /// Streams for [`Device::run`] that no thread is using.
-    lanes: Lock<Vec<Stream>>,
-    running: AtomicUsize,
+    /// The runtime's own streams that no thread has taken.
+    pub lanes: Lock<Vec<Stream>>,
+    /// How many are taken.
+    pub running: AtomicUsize,
 }
 
 impl Card {
@@ -36,9 +37,9 @@ impl Card {
         let device = ask(|device| driver.api.device(device, ordinal as i32))?;
         let info = describe(driver, device, ordinal)?;
         let attribute = |attribute| driver.attribute(device, attribute, 0);
-        let axes = |first| {
-            Ok([0, 1, 2].map(|axis| driver.attribute(device, first, axis)))
-                .and_then(|[x, y, z]| Ok([x?, y?, z?]))
+        let axes = |first| -> Result<_> {
+            let along = |axis| driver.attribute(device, first, axis);
+            Ok([along(0)?, along(1)?, along(2)?])
         };
         let limits = Limits {
             blocks: axes(Attribute::BLOCKS)?,
@@ -86,7 +87,7 @@ impl Card {
         result
     }
 
-    /// Whether any thread is in [`Device::run`].
+    /// Whether any thread has a lane.
     pub fn is_running(&self) -> bool {
         self.running.load(SeqCst) != 0
     }
@@ -137,22 +138,15 @@ impl Device for Card {
         Some(self)
     }
 
-    unsafe fn load(
-        &'static self,
-        image: Cow<'static, [u8]>,
-        at: Placement,
-    ) -> Result<Arc<dyn Module>> {
+    fn load(&'static self, image: Cow<[u8]>, at: Placement) -> Result<Arc<dyn Module>> {
         Ok(Arc::new(Staged::new(self, image.into_owned(), at)))
     }
 
     unsafe fn run(&self, command: Command) -> Result {
-        let idle = self.lanes.lock().pop();
-        let lane = idle.map_or_else(|| self.create(StreamOptions::APART), Ok)?;
-        self.running.fetch_add(1, SeqCst);
+        let lane = self.take_lane()?;
         // SAFETY: the caller's promise.
         let result = unsafe { self.submit(lane, command, Return::WhenDone) };
-        self.running.fetch_sub(1, SeqCst);
-        self.lanes.lock().push(lane);
+        self.return_lane(lane);
         result
     }
 
