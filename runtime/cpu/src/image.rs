@@ -1,15 +1,21 @@
 //! What the runtime reads from a CPU image itself. `dlsym` would take the loader's lock, and would
 //! find the host's symbols too.
 
+use std::ffi::CString;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use gantry_hal::Import;
 use object::LittleEndian as Little;
 use object::elf::{self, FileHeader64, Sym64};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 
-/// An image's tables. Addresses are the file's.
+use crate::renamed::Needs;
+
+pub(crate) type Sections<'a> = SectionTable<'a, FileHeader64<Little>>;
+
+/// An image's tables. Addresses are the file's. They are copies, since its library may be closed
+/// before it has started.
 #[derive(Default)]
 pub(crate) struct Image {
     /// The address and the size of each.
@@ -19,12 +25,13 @@ pub(crate) struct Image {
     pub offset_tables: Vec<Range<usize>>,
     /// Symbols to write over those at these offsets in the file.
     pub bindings: Vec<(u64, Sym64<Little>)>,
+    pub needs: Needs,
 }
 
 impl Image {
     pub fn parse(bytes: &[u8], imports: &[Import]) -> object::Result<Self> {
         let sections = FileHeader64::<Little>::parse(bytes)?.sections(Little, bytes)?;
-        let mut image = Self::default();
+        let mut image = Self { needs: Needs::parse(bytes, &sections)?, ..Self::default() };
         for section in sections.iter() {
             let start = section.sh_addr(Little) as usize;
             let range = start..start.saturating_add(section.sh_size(Little) as usize);
@@ -42,12 +49,19 @@ impl Image {
                 let (address, size) = (symbol.st_value(Little), symbol.st_size(Little));
                 image.exports.insert(name.into(), (address as usize, size as usize));
             } else if let Some(import) = imports.iter().find(|it| it.name.as_bytes() == name) {
-                let offset = std::ptr::from_ref(symbol).addr() - bytes.as_ptr().addr();
-                image.bindings.push((offset as u64, bound(*symbol, import.address)));
+                image.bindings.push((offset(bytes, symbol), bound(*symbol, import.address)));
+            } else {
+                let name = CString::new(name).unwrap_or_default();
+                image.needs.symbols.push((offset(bytes, symbol), name, *symbol));
             }
         }
         Ok(image)
     }
+}
+
+/// Where `field` is within `bytes`.
+pub(crate) fn offset<T>(bytes: &[u8], field: &T) -> u64 {
+    (std::ptr::from_ref(field).addr() - bytes.as_ptr().addr()) as u64
 }
 
 /// `symbol` as a hidden, absolute definition, which the loader uses without any search.

@@ -23,7 +23,6 @@ const C_LIBRARIES: [&str; 6] =
 pub(crate) struct Copy {
     /// The library, and its base address.
     loaded: OnceLock<(SharedLibrary, usize)>,
-    bytes: Box<[u8]>,
     image: Image,
     backing: Backing,
 }
@@ -41,7 +40,7 @@ impl Copy {
         };
         let backing =
             write().map_err(|error| Error::new(format_args!("cannot copy it: {error}")))?;
-        Ok(Self { loaded: OnceLock::new(), bytes: bytes.into(), image, backing })
+        Ok(Self { loaded: OnceLock::new(), image, backing })
     }
 
     fn base(&self) -> Option<usize> {
@@ -57,9 +56,7 @@ impl Copy {
 impl Module for Copy {
     /// Threads that race here each ask the loader, which gives them all the same library.
     unsafe fn start(&self) -> Result<()> {
-        for (offset, bytes) in
-            crate::renamed::edits(&self.bytes, &self.image).map_err(Error::new)?
-        {
+        for (offset, bytes) in self.image.needs.edits() {
             self.backing.file().write_all_at(&bytes, offset).map_err(Error::new)?;
         }
         let path = &self.backing.path;

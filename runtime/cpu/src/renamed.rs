@@ -10,53 +10,66 @@ use std::path::Path;
 
 use gantry_os::loader::{LoadedObject, SharedLibrary};
 use object::LittleEndian as Little;
-use object::elf::{self, FileHeader64};
-use object::read::elf::{Dyn, FileHeader, Sym};
+use object::elf::{self, Sym64};
+use object::read::elf::Dyn;
 
-use crate::image::{Image, bound};
+use crate::image::{Sections, bound, offset};
 
 /// Bytes to write at an offset in the image's file.
 type Edit = (u64, Vec<u8>);
 
-/// What to change in a copy of `bytes`. This takes the loader's lock.
-pub(crate) fn edits(bytes: &[u8], image: &Image) -> object::Result<Vec<Edit>> {
-    fn offset<T>(bytes: &[u8], field: &T) -> u64 {
-        (std::ptr::from_ref(field).addr() - bytes.as_ptr().addr()) as u64
-    }
-    let sections = FileHeader64::<Little>::parse(bytes)?.sections(Little, bytes)?;
-    let Some((entries, strings)) = sections.dynamic(Little, bytes)? else { return Ok(Vec::new()) };
-    let strings = sections.strings(Little, bytes, strings)?;
-    let (loaded, mut edits) = (LoadedObject::all(), Vec::new());
+/// What an image wants of other libraries.
+#[derive(Default)]
+pub(crate) struct Needs {
+    /// The name of each library, and the edits that strike it out.
+    libraries: Vec<(Box<[u8]>, Vec<Edit>)>,
+    /// The symbols that are left to the loader, with their offsets in the file.
+    pub symbols: Vec<(u64, CString, Sym64<Little>)>,
+}
 
-    for entry in entries.iter().filter(|entry| entry.d_tag(Little) == elf::DT_NEEDED) {
-        let name = entry.string(Little, strings)?;
-        let Some((object, library)) = successor(name, &loaded).and_then(open) else { continue };
-        // The empty name is the program's, which is always there.
-        edits.push((offset(bytes, &entry.d_val), vec![0; 8]));
-        if let Some((mut needs, _)) = sections.gnu_verneed(Little, bytes)? {
-            while let Some((need, mut versions)) = needs.next()? {
-                if need.file(Little, strings)? == name {
-                    edits.push((offset(bytes, &need.vn_file), vec![0; 4]));
-                    while let Some(version) = versions.next()? {
-                        edits.push((offset(bytes, &version.vna_flags), WEAK.into()));
+impl Needs {
+    /// The libraries, with no symbols yet.
+    pub fn parse(bytes: &[u8], sections: &Sections) -> object::Result<Self> {
+        let mut needs = Self::default();
+        let Some((entries, strings)) = sections.dynamic(Little, bytes)? else { return Ok(needs) };
+        let strings = sections.strings(Little, bytes, strings)?;
+        for entry in entries.iter().filter(|entry| entry.d_tag(Little) == elf::DT_NEEDED) {
+            let name = entry.string(Little, strings)?;
+            // The empty name is the program's, which is always there.
+            let mut edits = vec![(offset(bytes, &entry.d_val), vec![0; 8])];
+            if let Some((mut files, _)) = sections.gnu_verneed(Little, bytes)? {
+                while let Some((file, mut versions)) = files.next()? {
+                    if file.file(Little, strings)? == name {
+                        edits.push((offset(bytes, &file.vn_file), vec![0; 4]));
+                        while let Some(version) = versions.next()? {
+                            edits.push((offset(bytes, &version.vna_flags), WEAK.into()));
+                        }
                     }
                 }
             }
+            needs.libraries.push((name.into(), edits));
         }
+        Ok(needs)
+    }
 
-        let symbols = sections.symbols(Little, bytes, elf::SHT_DYNSYM)?;
-        for symbol in symbols.iter().filter(|symbol| symbol.is_undefined(Little)) {
-            let place = offset(bytes, symbol);
-            let name = CString::new(symbols.symbol_name(Little, symbol)?).unwrap_or_default();
-            let address = library.symbol(&name).filter(|it| object.range.contains(it));
-            let is_bound = image.bindings.iter().any(|it| it.0 == place)
-                || edits.iter().any(|it| it.0 == place);
-            if let Some(address) = address.filter(|_| !is_bound) {
-                edits.push((place, object::bytes_of(&bound(*symbol, address)).into()));
+    /// What to change in a copy of the image. This takes the loader's lock.
+    pub fn edits(&self) -> Vec<Edit> {
+        let (loaded, mut edits) = (LoadedObject::all(), Vec::new());
+        let mut renamed = Vec::new();
+        for (name, strikes) in &self.libraries {
+            if let Some(successor) = successor(name, &loaded).and_then(open) {
+                edits.extend_from_slice(strikes);
+                renamed.push(successor);
             }
         }
+        for (place, name, symbol) in &self.symbols {
+            let address = renamed.iter().find_map(|(object, library)| {
+                library.symbol(name).filter(|it| object.range.contains(it))
+            });
+            edits.extend(address.map(|it| (*place, object::bytes_of(&bound(*symbol, it)).into())));
+        }
+        edits
     }
-    Ok(edits)
 }
 
 /// `VER_FLG_WEAK`: the program need not have the version.
@@ -73,7 +86,7 @@ fn successor<'l>(needed: &[u8], loaded: &'l [LoadedObject]) -> Option<&'l Loaded
             name == stem && hash.len() == 8 && hash.bytes().all(|it| it.is_ascii_hexdigit())
         })
     });
-    let runtime = loaded.iter().find(|it| it.range.contains(&(edits as *const () as usize)))?;
+    let runtime = loaded.iter().find(|it| it.range.contains(&(open as *const () as usize)))?;
     let is_ours =
         |it: &&LoadedObject| Path::new(&it.path).parent() == Path::new(&runtime.path).parent();
     let has_original = loaded.iter().any(|object| object.name() == needed);
