@@ -4,7 +4,7 @@ import shutil
 import statistics
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -36,7 +36,7 @@ class Pair:
 
     title: str
     what_grows: str
-    timers: list[Callable[[], float]]
+    timers: Sequence[Callable[[], float]]
     is_reference: bool = False  # It is not gantry's work, and has no goal.
 
     def line(self, runs: int) -> list[str]:

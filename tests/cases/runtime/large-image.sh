@@ -5,7 +5,7 @@ cat >main.c <<'EOT'
 #include <omp.h>
 #include "check.h"
 enum { SIZE = 48 << 20 };
-const char table[SIZE] = {1, 2, 3};
+char table[SIZE] = {1, 2, 3};
 #pragma omp declare target to(table)
 int main(int argc, char **argv) {
   for (int device = 0; device < omp_get_num_devices(); device++) {

@@ -8,10 +8,10 @@ echo 'int other;' >other.c
 # makes FILES OPTION...: those appear in -odir, and nothing in the working directory.
 makes() {
   rm -rf out && mkdir out
-  local before=(*)
+  local before=(./*)
   $nvcc -odir out "${@:2}" >/dev/null
   expect_output "$1" xargs < <(ls out)
-  expect_output "${before[*]}" echo *
+  expect_output "${before[*]}" echo ./*
 }
 makes 'a.o b.o main.o other.o' -c main.c a.cu other.c b.cu
 makes 'a.o b.o' -dc a.cu b.cu
