@@ -5,14 +5,15 @@ cat >main.c <<'EOT'
 #include <omp.h>
 #include "check.h"
 enum { SIZE = 48 << 20 };
-char table[SIZE] = {1, 2, 3};
-#pragma omp declare target to(table)
+#pragma omp begin declare target
+char table[SIZE] = "abc";
+#pragma omp end declare target
 int main(int argc, char **argv) {
   for (int device = 0; device < omp_get_num_devices(); device++) {
     int seen = 0;
 #pragma omp target map(seen) device(device)
     seen = table[argc];
-    CHECK(seen == 2);
+    CHECK(seen == 'b');
   }
   char line[200];
   long kilobytes = 0;
