@@ -23,8 +23,10 @@ impl Display for Owner {
         match self {
             Self::File(name) => f.write_str(name),
             &Self::Loaded(address) => {
-                let library = LoadedObject::containing(address).filter(|it| !it.is_program);
-                f.write_str(library.as_ref().map_or("the program", |it| &it.path))
+                match LoadedObject::containing(address).filter(|it| !it.is_program) {
+                    Some(library) => library.path().display().fmt(f),
+                    None => f.write_str("the program"),
+                }
             }
         }
     }

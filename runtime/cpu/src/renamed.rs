@@ -6,7 +6,6 @@
 //! struck out, and the image's symbols are bound to the renamed library.
 
 use std::ffi::CString;
-use std::path::Path;
 
 use gantry_os::loader::{LoadedObject, SharedLibrary};
 use object::LittleEndian as Little;
@@ -87,14 +86,12 @@ fn successor<'l>(needed: &[u8], loaded: &'l [LoadedObject]) -> Option<&'l Loaded
         })
     });
     let runtime = loaded.iter().find(|it| it.range.contains(&(open as *const () as usize)))?;
-    let is_ours =
-        |it: &&LoadedObject| Path::new(&it.path).parent() == Path::new(&runtime.path).parent();
+    let is_ours = |it: &&LoadedObject| it.path().parent() == runtime.path().parent();
     let has_original = loaded.iter().any(|object| object.name() == needed);
     copies.clone().find(is_ours).or_else(|| copies.next().filter(|_| !has_original))
 }
 
 fn open(object: &LoadedObject) -> Option<(&LoadedObject, SharedLibrary)> {
-    let path = CString::new(&*object.path).ok()?;
     // SAFETY: it is loaded already, so no constructor runs.
-    Some((object, unsafe { SharedLibrary::open(&path) }.ok()?))
+    Some((object, unsafe { SharedLibrary::open(&object.spelling) }.ok()?))
 }

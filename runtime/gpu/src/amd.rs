@@ -30,7 +30,7 @@ fn libraries() -> Vec<CString> {
     let loaded = loaded.iter().filter(|it| SONAMES.iter().any(|name| it.name().starts_with(name)));
     let root = std::env::var_os("ROCM_PATH").map(PathBuf::from).filter(|it| it.is_absolute());
     let installed = root.unwrap_or("/opt/rocm".into()).join("lib");
-    let paths = (loaded.map(|it| PathBuf::from(&it.path)))
+    let paths = (loaded.map(|it| it.path().to_owned()))
         .chain(SONAMES.map(PathBuf::from))
         .chain(SONAMES.map(|name| installed.join(name)));
     paths.filter_map(|path| CString::new(path.into_os_string().into_vec()).ok()).collect()

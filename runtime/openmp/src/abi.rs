@@ -71,16 +71,16 @@ pub struct Text(Option<&'static u8>);
 
 impl Text {
     /// The fields between the first semicolon and the last two.
-    fn fields(self) -> Option<&'static str> {
+    fn fields(self) -> Option<&'static [u8]> {
         // SAFETY: only compiled code, and `NOWHERE`, make one.
         let text = unsafe { CStr::from_ptr(std::ptr::from_ref(self.0?).cast::<c_char>()) };
-        let fields = text.to_str().ok()?.strip_prefix(';')?.strip_suffix(";;")?;
-        Some(fields).filter(|fields| !fields.starts_with("unknown;unknown;"))
+        let fields = text.to_bytes().strip_prefix(b";")?.strip_suffix(b";;")?;
+        Some(fields).filter(|fields| !fields.starts_with(b"unknown;unknown;"))
     }
 
     /// What an item's name says that the user wrote: `a[0:n]`.
     pub(crate) fn expression(self) -> Option<&'static str> {
-        self.fields()?.split(';').next()
+        str::from_utf8(self.fields()?.split(|&byte| byte == b';').next()?).ok()
     }
 }
 
@@ -101,7 +101,8 @@ pub(crate) struct Construct<'a> {
 impl Construct<'_> {
     /// `file:line:column`, if the program has that.
     pub fn place(&self) -> Option<String> {
-        let mut fields = self.ident?.source.fields()?.rsplitn(4, ';');
+        let fields = String::from_utf8_lossy(self.ident?.source.fields()?);
+        let mut fields = fields.rsplitn(4, ';');
         let (column, line, _function) = (fields.next()?, fields.next()?, fields.next()?);
         Some(format!("{}:{line}:{column}", fields.next()?))
     }

@@ -131,7 +131,7 @@ pub(crate) fn warn_of_libgomp() {
             "{} is loaded beside libomp\n  note: each starts a thread for every processor, and \
              neither knows the other's teams\n  help: link with -lomp in place of -lgomp: libomp \
              has libgomp's functions too",
-            libgomp.path
+            libgomp.path().display()
         ));
     }
 }

@@ -1,14 +1,16 @@
 //! The dynamic loader.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::NonNull;
 
 /// A program or shared library in this process.
 #[derive(Debug, Clone, Default)]
 pub struct LoadedObject {
     /// The path by which it was loaded. The program's own is empty.
-    pub path: String,
+    pub spelling: CString,
     /// From its first segment to its last.
     pub range: Range<usize>,
     /// Whether it is the program.
@@ -21,8 +23,8 @@ impl LoadedObject {
         let mut all = Vec::<Self>::new();
         for_each_object(&mut |path, segments| {
             let whole = segments.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-            let (path, range) = (path.to_string_lossy().into_owned(), whole.unwrap_or_default());
-            all.push(Self { path, range, is_program: all.is_empty() });
+            let (spelling, range) = (path.to_owned(), whole.unwrap_or_default());
+            all.push(Self { spelling, range, is_program: all.is_empty() });
         });
         all
     }
@@ -32,9 +34,14 @@ impl LoadedObject {
         Self::all().into_iter().find(|object| object.range.contains(&address))
     }
 
-    /// The last part of its path.
+    /// Its spelling, as a path.
+    pub fn path(&self) -> &Path {
+        OsStr::from_bytes(self.spelling.to_bytes()).as_ref()
+    }
+
+    /// The last part of that, to compare with the names of known libraries.
     pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        self.path().file_name().and_then(OsStr::to_str).unwrap_or_default()
     }
 }
 
@@ -99,8 +106,7 @@ impl SharedLibrary {
 
     /// The program or library in which the runtime's own references would find `symbol`.
     pub fn defining(symbol: &CStr) -> Option<Self> {
-        let object = LoadedObject::containing(find(libc::RTLD_DEFAULT, symbol)?)?;
-        let path = std::ffi::CString::new(object.path).ok()?;
+        let path = LoadedObject::containing(find(libc::RTLD_DEFAULT, symbol)?)?.spelling;
         // SAFETY: nothing is loaded. An empty path is the program.
         NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
             .map(Self)

@@ -15,3 +15,21 @@ expect_output 3 grep -Ec "lib(gantry_rt|gantry_omp|omp)\.so.* => $PWD/elsewhere/
 readelf -d elsewhere/pi >dynamic
 # shellcheck disable=SC2016 # The loader expands it.
 expect_match 'runpath: \[\$ORIGIN/lib\]' dynamic
+
+# The runtime still finds libomp, and the source's names, where their paths are not UTF-8.
+odd=$'a b\xff'
+mv elsewhere "$odd"
+cat >"$odd/teams.c" <<'EOT'
+#include <omp.h>
+#include <stdio.h>
+int main(void) {
+  int teams = 0, absent[4];
+#pragma omp target teams num_teams(300) reduction(+: teams)
+  teams++;
+  printf("%d teams\n", teams);
+#pragma omp target update to(present: absent[0:2])
+}
+EOT
+$CC -g -fopenmp --offload-arch=cpu "$odd/teams.c" -o teams
+LD_LIBRARY_PATH=$PWD/$odd/lib expect_failure "teams.c:8:1: target update: 'absent\[0:2\]'" ./teams
+expect_match '^300 teams' failure.log
