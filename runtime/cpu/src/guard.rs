@@ -1,10 +1,11 @@
 //! With `GANTRY_CHECK`, device memory that the host cannot touch.
 //!
 //! It lies in one reserved range, whose pages can be used only while the device has a command to
-//! do. No address is given out twice. A fault in the range is explained, and then takes its usual
-//! course, so that a debugger or a core file shows the line.
+//! do. No address is given out twice. A fault in the range or in a kernel is explained, and then
+//! takes its usual course, so that a debugger or a core file shows the line.
 
 use std::ffi::{c_int, c_void};
+use std::io::{self, Write};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,6 +16,8 @@ use gantry_hal::{Address, Error, Result};
 use gantry_os::fork::{self, Rank};
 use gantry_os::shared::PAGE;
 use gantry_os::{Lock, env, report};
+
+use crate::grid::Culprit;
 
 const RESERVED: usize = 1 << 40;
 
@@ -99,6 +102,25 @@ impl Guard {
         }
     }
 
+    fn describe(&self, address: Address, out: &mut impl Write) -> io::Result<()> {
+        let is_beyond = self.holds(address) && address - self.start >= self.used.load(Relaxed);
+        let place = if is_beyond { "beyond the end of device memory" } else { "not valid" };
+        match Culprit::find() {
+            Some(culprit) => writeln!(
+                out,
+                "gantry: error: {culprit} has touched {address:#x}, which is {place}\n  \
+                 help: a debugger shows the line"
+            ),
+            None if is_beyond => writeln!(out, "gantry: error: an access is {place}"),
+            None if self.holds(address) => writeln!(
+                out,
+                "gantry: error: host code has touched device memory\n  \
+                 help: copy the data, or make it managed; a debugger shows the line"
+            ),
+            None => Ok(()),
+        }
+    }
+
     pub fn open(&'static self) -> Access {
         let mut state = self.state.lock();
         state.commands += 1;
@@ -115,20 +137,14 @@ impl Drop for Access {
     }
 }
 
-/// Says what happened if it was in the range. The instruction then faults again, as it would have.
+/// Says what has happened, if that is known. The instruction then faults again, as it would have.
 extern "C" fn explain(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
-    const BY_HOST: &str = "gantry: error: host code has touched device memory\n  \
-        help: copy the data, or make it managed; a debugger shows the line\n";
-    const BY_DEVICE: &str = "gantry: error: an access is beyond the end of device memory\n";
     let Some(Some(guard)) = GUARD.get() else { return };
+    let mut text = io::Cursor::new([0; 1024]);
     // SAFETY: the system describes the fault, and the calls are those that a handler may make.
     unsafe {
-        let address = (*info).si_addr() as Address;
-        if guard.holds(address) {
-            let is_beyond = address - guard.start >= guard.used.load(Relaxed);
-            let message = if is_beyond { BY_DEVICE } else { BY_HOST };
-            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-        }
+        let _ = guard.describe((*info).si_addr() as Address, &mut text);
+        libc::write(libc::STDERR_FILENO, text.get_ref().as_ptr().cast(), text.position() as usize);
         libc::sigaction(libc::SIGSEGV, &guard.previous, null_mut());
     }
 }

@@ -22,6 +22,7 @@ use gantry_hal::{Error, Function, Grid, Result, Signature};
 use gantry_os::env;
 
 use self::launch::{Launch, Packed};
+pub(crate) use self::worker::Culprit;
 
 /// What the environment and the processor say.
 struct Settings {

@@ -4,7 +4,7 @@ mod services;
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::CStr;
-use std::fmt::Write;
+use std::fmt::{self, Display, Write};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -25,6 +25,37 @@ const LOOPS_STACK: usize = 8 << 20;
 /// How long a block may spin before others are let in beside it: if it is known to be waiting, and
 /// if it may only be slow.
 const PATIENCE: [Duration; 2] = [Duration::from_millis(1), Duration::from_secs(2)];
+
+thread_local! {
+    /// The worker whose fibers this thread is running, or null.
+    static ON_FIBERS: Cell<*const ()> = const { Cell::new(std::ptr::null()) };
+}
+
+/// The thread of a kernel that a signal has interrupted.
+pub(crate) struct Culprit {
+    kernel: &'static str,
+    block: [u32; 3],
+    thread: [u32; 3],
+}
+
+impl Culprit {
+    /// `None` unless this thread is in a kernel that runs as fibers. Nothing is allocated.
+    pub fn find() -> Option<Self> {
+        // SAFETY: it is set only while the worker lives, further up this thread's stack.
+        let worker = unsafe { ON_FIBERS.get().cast::<Worker>().as_ref() }?;
+        let thread = coordinates(worker.current.get()? as u64, worker.launch.grid.threads);
+        // SAFETY: the name is a C string of the image.
+        let name = unsafe { CStr::from_ptr(worker.launch.kernel().name) };
+        Some(Self { kernel: name.to_str().unwrap_or_default(), block: worker.block(), thread })
+    }
+}
+
+impl Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, block: [bx, by, bz], thread: [x, y, z] } = self;
+        write!(f, "kernel '{kernel:.500}': thread ({x}, {y}, {z}) of block ({bx}, {by}, {bz})")
+    }
+}
 
 /// Runs blocks of the launch until none is left to claim. The launching thread's number is 0.
 pub(super) fn work(launch: &Arc<Launch>, number: usize) {
@@ -82,7 +113,10 @@ impl<'a> Worker<'a> {
             let numbers = blocks.take_while(|_| !launch.has_failed());
             let mut numbers =
                 numbers.map(|it| launch.shuffle.as_ref().map_or(it, |order| order.block(it)));
-            return numbers.try_for_each(|block| worker.run_fibers(block, stacks));
+            ON_FIBERS.set((&raw const worker).cast());
+            let result = numbers.try_for_each(|block| worker.run_fibers(block, stacks));
+            ON_FIBERS.set(std::ptr::null());
+            return result;
         };
         let size = launch.kernel().context_size as usize;
         if size > context.as_ref().map_or(0, |context| context.size) {
@@ -198,9 +232,13 @@ impl<'a> Worker<'a> {
         None
     }
 
-    fn block_name(&self) -> String {
+    fn block(&self) -> [u32; 3] {
         // SAFETY: kernels only read the frame.
-        let [x, y, z] = unsafe { (*self.frame.get()).block_index };
+        unsafe { (*self.frame.get()).block_index }
+    }
+
+    fn block_name(&self) -> String {
+        let [x, y, z] = self.block();
         format!("block ({x}, {y}, {z})")
     }
 
