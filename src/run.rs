@@ -55,8 +55,14 @@ fn is_plain(line: &[OsString]) -> bool {
         ["-fopenmp", "-fgpu-rdc", "-ffast-math", "-g", "-march=native", "-pthread", "-w"];
     const STARTS: [&str; 10] =
         ["-B", "-D", "-I", "-L", "-O", "-U", "-W", "-l", "-std=", "--offload-arch="];
-    let (options, sources): (Vec<_>, Vec<_>) =
-        line.iter().partition(|it| it.without_prefix("-").is_some());
+    const TAKE_A_WORD: [&str; 5] = ["-D", "-I", "-L", "-U", "-l"];
+    let (mut options, mut sources, mut words) = (Vec::new(), Vec::new(), line.iter());
+    while let Some(word) = words.next() {
+        if TAKE_A_WORD.iter().any(|it| word == it) {
+            words.next();
+        }
+        if word.without_prefix("-").is_some() { &mut options } else { &mut sources }.push(word);
+    }
     let is_simple = |option: &&OsString| {
         let passes_on =
             ["-Wa,", "-Wl,", "-Wp,"].iter().any(|it| option.without_prefix(it).is_some());
@@ -65,9 +71,12 @@ fn is_plain(line: &[OsString]) -> bool {
     };
     let is_source = |file: &OsString| {
         let extension = Path::new(file).extension().unwrap_or_default();
-        EXTENSIONS.iter().any(|it| extension == *it) && file.without_prefix("@").is_none()
+        EXTENSIONS.iter().any(|it| extension == *it)
     };
-    matches!(sources[..], [file] if is_source(file)) && options.iter().all(is_simple)
+    let reads_words = line.iter().any(|word| word.without_prefix("@").is_some());
+    matches!(sources[..], [file] if is_source(file))
+        && options.iter().all(is_simple)
+        && !reads_words
 }
 
 /// Ends as a shell would say that the program did.

@@ -1,11 +1,17 @@
 # `gantry run` of one unchanged file starts no tool, and any change that could matter is noticed.
 
-mkdir -p early/sub late/sub tools work && cd work || exit
+mkdir -p early/sub late/sub tools work/config late/more && cd work || exit
 cat >main.c <<'EOF'
 #include <stdio.h>
 #include <sub/value.h>
 int from_library(void);
-#if __has_include("optional.h")
+#if __has_include ( <more/optional.h> )
+#define OPTIONAL 4
+#elif __has_include("new/optional.h")
+#define OPTIONAL 3
+#elif __has_include("config/optional.h")
+#define OPTIONAL 2
+#elif __has_include("optional.h")
 #define OPTIONAL 1
 #else
 #define OPTIONAL 0
@@ -43,25 +49,43 @@ echo '#define VALUE 3' >../early/sub/value.h
 gives '3 0 1 0'
 touch optional.h
 gives '3 1 1 0'
+touch config/optional.h
+gives '3 2 1 0'
+mkdir new && gives '3 2 1 0' && touch new/optional.h
+gives '3 3 1 0'
+touch ../late/more/optional.h
+gives '3 4 1 0'
+rm -r new config ../late/more
+gives '3 1 1 0'
 library ../new.a 2 && cat ../new.a >../late/libl.a
 gives '3 1 2 0'
 library ../early/libl.a 3
 gives '3 1 3 0'
-gives '3 1 3 1' -w -DFLAG=1
+gives '3 1 3 1' -w -D FLAG=1 -I ../tools
 CCC_OVERRIDE_OPTIONS='#+-UFLAG +-DFLAG=2' gives '3 1 3 2'
 
+# What depends on the time, or on a file that nothing names, is built each time.
+main='int main(void) { return 0; }'
 echo 'int main(void) { return __TIME__[0] == 0; }' >clock.c
-for _ in 1 2; do
-  sleep 0.05 && : >../links
-  gantry run -B../tools clock.c
-  [ -s ../links ] || fail "a program that knows the time was kept"
+printf '#define NAME "x.h"\n#if __has_include(NAME)\n#endif\n%s' "$main" >named.c
+printf '#define HAS(x) __has_include(x)\n%s' "$main" >wrapped.c
+for source in clock.c named.c wrapped.c; do
+  for _ in 1 2; do
+    sleep 0.05 && : >../links
+    gantry run -B../tools $source
+    [ -s ../links ] || fail "$source was kept"
+  done
 done
 
+# Files that come and go where the user works, or above that, do not matter.
+mkdir -p 1/2/3/4 && cd 1/2/3/4 || exit
+ln -s ../../../../tools ../../../../links ..
 echo '__global__ void k() { printf("%d", VALUE); } int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }' >k.cu
 for value in 1 1 2; do
+  for above in . ../../../..; do mktemp -p $above >/dev/null; done
   sleep 0.05 && : >../links
   expect_output $value gantry run -B../tools --offload-arch=cpu -DVALUE=$value k.cu
   [ -s ../links ] && echo built || echo kept
-done >../outcomes
-expect_output 'built kept built' xargs <../outcomes
+done >outcomes
+expect_output 'built kept built' xargs <outcomes
 expect_no_scratch

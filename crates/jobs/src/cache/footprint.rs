@@ -2,8 +2,8 @@
 //!
 //! A job's hit asks the preprocessor again, which takes longer than a small program may run. Here
 //! nothing is asked. The build's *footprint* is every path that its commands name, the headers and
-//! libraries that it read, and each directory in which a new file could take the place of one. Any
-//! change to any of them, even one that does not matter, means a build.
+//! libraries that it read, and each place at which a new file could be found instead. Any change to
+//! any of them, even one that does not matter, means a build.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -15,14 +15,11 @@ use blake3::{Hash, Hasher};
 use gantry_cmdline::OsStrExt;
 use gantry_diag::Result;
 
-use super::Store;
+use super::{Store, rivals};
 use crate::stamp::{self, Stamp};
 use crate::{Command, depfile, listed_directories};
 
-const FORMAT: &str = concat!("gantry footprint 1 ", env!("CARGO_PKG_VERSION"));
-
-/// A source with one of these depends on the time, or on a file that no list has.
-const TABOOS: [&str; 5] = ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include"];
+const FORMAT: &str = concat!("gantry footprint 2 ", env!("CARGO_PKG_VERSION"));
 
 /// How an archive starts whose members are other files.
 const THIN: &[u8] = b"!<thin>";
@@ -123,40 +120,14 @@ fn write_program(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 impl Footprint {
-    /// All its paths; `None` if there may be more.
+    /// All its paths; `None` if there may be more. The first of `headers` is the source.
     fn with_headers(self, headers: &[PathBuf]) -> Option<BTreeSet<PathBuf>> {
-        let linked = self.linked?;
-        if headers.iter().any(|it| has_taboo(it)) || linked.iter().any(|it| is_thin(it)) {
-            return None;
-        }
-        let parent = |file: &PathBuf| Path::new(".").join(file).parent().map(Path::to_owned);
-        let homes: BTreeSet<_> = headers.iter().filter_map(parent).collect();
-        let named = self.named.iter().filter(|it| it.is_dir()).map(|it| Path::new(".").join(it));
-        let searched: BTreeSet<_> = named.chain(homes.iter().cloned()).collect();
-        // If `sys/x.h` was read, one in any other `sys` might now be.
-        let below =
-            |home| searched.iter().filter_map(move |root| Path::strip_prefix(home, root).ok());
-        let parts: BTreeSet<_> = homes.iter().flat_map(|home| below(home)).collect();
-        let rivals = searched.iter().flat_map(|root| parts.iter().map(move |part| root.join(part)));
-        // One that is not there would change the nearest directory above it that is.
-        let rivals =
-            rivals.filter_map(|it| it.ancestors().find(|it| it.exists()).map(Path::to_owned));
-        let tools = listed_directories("PATH");
-        Some(
-            rivals
-                .chain(tools)
-                .chain(headers.iter().cloned())
-                .chain(linked)
-                .chain(self.named.clone())
-                .collect(),
-        )
+        let linked = self.linked.filter(|files| !files.iter().any(|it| is_thin(it)))?;
+        let mut paths = rivals::of(headers, self.named.iter().filter(|it| it.is_dir()))?;
+        paths.extend(listed_directories("PATH"));
+        paths.extend(headers.iter().cloned().chain(linked).chain(self.named));
+        Some(paths)
     }
-}
-
-fn has_taboo(source: &Path) -> bool {
-    let has =
-        |text: &[u8]| TABOOS.iter().any(|it| memchr::memmem::find(text, it.as_bytes()).is_some());
-    std::fs::read(source).ok().is_none_or(|text| has(&text))
 }
 
 fn is_thin(library: &Path) -> bool {

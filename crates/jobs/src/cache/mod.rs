@@ -16,6 +16,7 @@ pub(crate) mod footprint;
 mod headers;
 mod miss;
 mod recipe;
+mod rivals;
 mod store;
 
 use std::ffi::OsString;
