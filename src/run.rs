@@ -1,10 +1,10 @@
 //! `gantry run`: build a program for this machine, and run it.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
-use gantry_cmdline::{OsStrExt, concat};
+use gantry_cmdline::concat;
 use gantry_diag::{Context, Error, Result, error, print};
 use gantry_driver::Program;
 use gantry_jobs::{Runner, Settings};
@@ -30,13 +30,15 @@ pub fn run(mut args: Vec<OsString>) -> Result<()> {
     if args.iter().any(|arg| arg == "--help" || arg == "-h") {
         return print(HELP);
     }
-    let program = Program::plan(args.clone())?;
+    let program = Program::plan(args)?;
     Runner::with(Settings::default(), |runner| {
         let path = runner.scratch_directory()?.join(&program.name);
-        if is_plain(&args) {
+        if program.is_plain {
             let headers = PathBuf::from(concat(&path, ".d"));
             let listing = ["-MD".as_ref(), "-MF".as_ref(), headers.as_os_str()];
-            gantry_jobs::build_once(&args, &path, &headers, || program.build(&path, &listing))?;
+            gantry_jobs::build_once(&program.words, &path, &headers, || {
+                program.build(&path, &listing)
+            })?;
         } else {
             program.build(&path, &[])?;
         }
@@ -48,44 +50,17 @@ pub fn run(mut args: Vec<OsString>) -> Result<()> {
     })
 }
 
-/// Whether the line has one source, and only options that neither read nor write a file of their own.
-fn is_plain(line: &[OsString]) -> bool {
-    const EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "cu", "hip"];
-    const WORDS: [&str; 7] =
-        ["-fopenmp", "-fgpu-rdc", "-ffast-math", "-g", "-march=native", "-pthread", "-w"];
-    const STARTS: [&str; 10] =
-        ["-B", "-D", "-I", "-L", "-O", "-U", "-W", "-l", "-std=", "--offload-arch="];
-    const TAKE_A_WORD: [&str; 5] = ["-D", "-I", "-L", "-U", "-l"];
-    let (mut options, mut sources, mut words) = (Vec::new(), Vec::new(), line.iter());
-    while let Some(word) = words.next() {
-        if TAKE_A_WORD.iter().any(|it| word == it) {
-            words.next();
-        }
-        if word.without_prefix("-").is_some() { &mut options } else { &mut sources }.push(word);
-    }
-    let is_simple = |option: &&OsString| {
-        let passes_on =
-            ["-Wa,", "-Wl,", "-Wp,"].iter().any(|it| option.without_prefix(it).is_some());
-        WORDS.iter().any(|it| option == it)
-            || !passes_on && STARTS.iter().any(|it| option.without_prefix(it).is_some())
-    };
-    let is_source = |file: &OsString| {
-        let extension = Path::new(file).extension().unwrap_or_default();
-        EXTENSIONS.iter().any(|it| extension == *it)
-    };
-    let reads_words = line.iter().any(|word| word.without_prefix("@").is_some());
-    matches!(sources[..], [file] if is_source(file))
-        && options.iter().all(is_simple)
-        && !reads_words
-}
-
 /// Ends as a shell would say that the program did.
 fn outcome(status: ExitStatus, name: &OsStr) -> Result<()> {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        const SIGSEGV: i32 = 11;
         let ending = Error::already_reported(128 + signal as u8);
         if ending != Error::unread() {
-            error!("{} was ended by {status}", name.display()).report();
+            let error = error!("{} was ended by {status}", name.display());
+            let is_unexplained = signal == SIGSEGV && std::env::var_os("GANTRY_CHECK").is_none();
+            let help = "GANTRY_CHECK=1 tells if a kernel is at fault";
+            if is_unexplained { error.help(help) } else { error }.report();
         }
         return Err(ending);
     }

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use gantry_cmdline::Kind;
 use gantry_cmdline::response::{self, Quoting};
-use gantry_diag::Result;
+use gantry_diag::{Result, error};
 use gantry_jobs::Command;
 use gantry_toolchain::Toolchain;
 
 use crate::options::{OPTIONS, Offload, Opt, Sides};
-use crate::source::Source;
+use crate::source::{Language, Source};
 use crate::{Personality, devices, sdk};
 
 /// How far a command goes. An earlier goal overrides a later one.
@@ -140,6 +140,21 @@ impl CommandLine {
             .iter()
             .rev()
             .find_map(|arg| [true, false].into_iter().find(|&on| arg.is(option(on))))
+    }
+
+    /// Fails if the output would replace a source, which clang allows.
+    pub fn check_output(&self) -> Result<()> {
+        let real = |path: &Path| path.canonicalize().ok().filter(|it| it.is_file());
+        let Some(output) = self.last(Opt::Output).and_then(|it| real(it.as_ref())) else {
+            return Ok(());
+        };
+        let mut written = self.sources().filter(|it| it.language != Language::Compiled);
+        match written.find(|it| real(&it.path).as_ref() == Some(&output)) {
+            Some(source) => {
+                Err(error!("{} is both a source and the output", source.path.display()))
+            }
+            None => Ok(()),
+        }
     }
 
     /// What a link writes.

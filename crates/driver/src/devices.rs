@@ -113,6 +113,15 @@ pub(crate) fn check_names(line: &CommandLine) -> Result<()> {
 
 /// The error for an architecture that clang has refused with `words`, if that is what they say.
 pub(crate) fn refused(line: &CommandLine, words: &str) -> Option<Error> {
+    let sdks = [("'--cuda-path'", "CUDA toolkit"), ("'--rocm-path'", "ROCm")];
+    let is_missing = |sdk: &(&str, &str)| words.contains("cannot find") && words.contains(sdk.0);
+    unknown_name(line, words).or_else(|| {
+        let error = error!("clang finds no {} for this GPU", sdks.into_iter().find(is_missing)?.1);
+        Some(error.help("'gantry doctor' tells how to get it; GANTRY_ARCH=cpu builds with none"))
+    })
+}
+
+fn unknown_name(line: &CommandLine, words: &str) -> Option<Error> {
     let is_unfamiliar = |name: &str| FAMILIAR.split_whitespace().all(|it| it != name);
     let name = names(line).into_iter().find(|name| is_unfamiliar(name) && words.contains(name))?;
     Some(suggest(error!("this clang does not know the architecture '{name}'"), &name))

@@ -55,6 +55,7 @@ pub fn compile(personality: Personality, args: Vec<OsString>) -> Result<()> {
 }
 
 fn execute(line: CommandLine) -> Result<()> {
+    line.check_output()?;
     let mut invocation = link::invocation(&line)?;
     if invocation.settings.graph == Some(GraphFormat::Ninja) {
         // A build file outlives the scratch directory.

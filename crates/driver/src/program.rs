@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use gantry_cmdline::OsStrExt;
 use gantry_diag::{Result, error};
 
 use crate::args::{Arg, CommandLine, Role};
@@ -11,24 +12,33 @@ use crate::source::{Language, Source};
 use crate::vendor::with_languages;
 use crate::{Personality, devices, link};
 
+const OWN_ARGUMENTS: &str = "the program's own arguments go after '--'";
+
 /// A program to build for this machine.
 pub struct Program {
     /// That of its first source, less the extension.
     pub name: OsString,
     /// Whether the options ask only to see the build, which then makes nothing.
     pub is_dry: bool,
+    /// Whether it has one source, and no option that reads or writes a file of its own.
+    pub is_plain: bool,
+    /// The compiler's arguments, with response files read.
+    pub words: Vec<OsString>,
     personality: Personality,
-    words: Vec<OsString>,
 }
 
 impl Program {
     /// The program that a compiler's `args` make.
     pub fn plan(args: Vec<OsString>) -> Result<Self> {
-        let line = CommandLine::as_typed(Personality::Cxx, args)?;
+        let typed = CommandLine::as_typed(Personality::Cxx, args)?;
+        let words = with_languages(&typed, |source| source.is_hip_by_its_text().then_some("hip"));
+        let line = CommandLine::as_typed(Personality::Cxx, words)?;
         if let Some(option) = line.words(makes_something_else).next() {
-            return Err(error!("'{}' is not for 'gantry run'", option.display())
-                .help("the program's own arguments go after '--'"));
+            return Err(
+                error!("'{}' is not for 'gantry run'", option.display()).help(OWN_ARGUMENTS)
+            );
         }
+        line.args.iter().try_for_each(check_input)?;
         let name =
             name(&line).ok_or_else(|| error!("no file to run").help("try: gantry run main.c"))?;
         let personality = personality(&line);
@@ -36,7 +46,8 @@ impl Program {
         words.extend(with_languages(&line, |source| source.is_named_as_c().then_some("c")));
         words.extend((personality == Personality::C).then(|| "-lm".into()));
         let is_dry = link::invocation(&line)?.settings.dry_run;
-        Ok(Self { name: name.to_owned(), is_dry, personality, words })
+        let is_plain = line.sources().count() == 1 && line.args.iter().all(is_plain);
+        Ok(Self { name: name.to_owned(), is_dry, is_plain, words, personality })
     }
 
     /// Builds it at `path`, with these `options` too.
@@ -52,6 +63,53 @@ fn makes_something_else(arg: &Arg) -> bool {
         Role::Option(Opt::Goal(_) | Opt::Output | Opt::StaticLibrary) => true,
         Role::Option(Opt::Offload(Offload::Sides(sides))) => sides == Sides::Device,
         _ => arg.words[0] == "-shared",
+    }
+}
+
+fn check_input(arg: &Arg) -> Result<()> {
+    let name = arg.value.display();
+    match &arg.role {
+        Role::Source(source) if source.is_header() => Err(error!("{name} is a header")),
+        Role::LinkerInput if !Path::new(&arg.value).exists() => {
+            Err(error!("{name}: no such file").help(OWN_ARGUMENTS))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether `arg` leads the build only to files that its commands or its dependency file name.
+fn is_plain(arg: &Arg) -> bool {
+    const STARTS: [&str; 14] = [
+        "-B",
+        "-D",
+        "-I",
+        "-L",
+        "-O",
+        "-U",
+        "-W",
+        "-g",
+        "-l",
+        "-m",
+        "-fno-",
+        "-ffast-math",
+        "-isystem",
+        "-pthread",
+    ];
+    const EXCEPTIONS: [&str; 4] = ["-Wa,", "-Wp,", "-gsplit-dwarf", "-mllvm"];
+    let starts_with =
+        |starts: &[&str]| starts.iter().any(|it| arg.words[0].without_prefix(it).is_some());
+    match &arg.role {
+        Role::Source(source) => {
+            matches!(source.language, Language::C | Language::Gpu(_))
+                && !source.is_stream()
+                && !source.is_module()
+        }
+        Role::Option(Opt::Language | Opt::Standard | Opt::OpenMp(_)) => true,
+        Role::Option(Opt::Offload(Offload::Arch(_) | Offload::Rdc(_))) => true,
+        Role::Option(Opt::Codegen | Opt::Preprocessor(_) | Opt::Linker | Opt::Other) => {
+            arg.words[0] == "-w" || starts_with(&STARTS) && !starts_with(&EXCEPTIONS)
+        }
+        _ => false,
     }
 }
 

@@ -80,6 +80,22 @@ impl Source {
         self.path.is_file() && std::fs::read(&self.path).is_ok_and(has_it)
     }
 
+    /// Whether it is C++ or CUDA by its name, but includes HIP's runtime before any condition.
+    /// HIP's programs are often so named, since hipcc takes both for HIP.
+    pub fn is_hip_by_its_text(&self) -> bool {
+        let has_it = |text: Vec<u8>| {
+            let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+            let mut includes = lines
+                .take_while(|it| !it.starts_with(b"#if"))
+                .filter(|it| it.starts_with(b"#include"));
+            includes.any(|it| memchr::memmem::find(it, b"hip/hip_runtime.h").is_some())
+        };
+        matches!(self.language, Language::C | Language::Gpu(Model::Cuda))
+            && !self.is_named_as_c()
+            && self.path.is_file()
+            && std::fs::read(&self.path).is_ok_and(has_it)
+    }
+
     /// Whether it gives a precompiled header, and so nothing to link.
     pub fn is_header(&self) -> bool {
         self.language == Language::Header

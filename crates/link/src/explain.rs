@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use gantry_container::Code;
 use gantry_diag::{Error, Errors, Result, demangle, error, list};
 use gantry_jobs::Report;
+use gantry_target::{Family, Model};
 use gantry_toolchain::device::failure::{self, VersionConflict};
 
 use crate::catalog::{Catalog, DeviceCode, is_defined, is_needed};
@@ -122,6 +123,20 @@ fn explain_absence(
         Some(unit) => error
             .note(format_args!("{} defines it only for the host", link.inputs.name(unit)))
             .help("make it `declare target`, or `__device__` and compile with -fgpu-rdc"),
+        None if image.target.family() != Family::Cpu => error,
+        None if name.starts_with(b"cudaLaunchDevice")
+            || name.starts_with(b"cudaGetParameterBuffer") =>
+        {
+            error.note("on the CPU device, a kernel cannot launch another")
+        }
+        None if image.parts.iter().any(is_whole_program) => {
+            error.help("to call between files of CUDA or HIP, compile both with -fgpu-rdc")
+        }
         None => error,
     }
+}
+
+/// Whether it is CUDA or HIP for the CPU that was compiled without `-fgpu-rdc`.
+fn is_whole_program(code: &&DeviceCode) -> bool {
+    matches!(code.image.model, Some(Model::Cuda | Model::Hip)) && code.image.code != Code::Bitcode
 }

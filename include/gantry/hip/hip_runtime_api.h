@@ -1,5 +1,8 @@
 // HIP's runtime API for the CPU device, with the names and layouts of HIP 6.
 #pragma once
+#if defined __CUDA__ && !defined __HIP__
+#error "this is HIP's header, in a source that is compiled as CUDA: use -x hip, or gantry hipcc"
+#endif
 #include "hip_common.h"
 
 #include <stdint.h>

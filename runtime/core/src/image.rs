@@ -123,7 +123,8 @@ impl<'a> Image<'a> {
             Self::read(file)
                 .unwrap_or_else(|it| vec![Self { label: damaged(it), stored: Stored::Plain(&[]) }])
         };
-        let mut images: Vec<_> = files.iter().flat_map(read).collect();
+        // Pruning leaves an empty one in place of each that it removes.
+        let mut images: Vec<_> = files.iter().filter(|it| !it.is_empty()).flat_map(read).collect();
         find_lacks(&mut images);
         images
     }

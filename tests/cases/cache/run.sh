@@ -36,7 +36,7 @@ gives() {
   sleep 0.05
   expect_output "$1" "${command[@]}"
   : >../links
-  expect_output "$1" "${command[@]}"
+  GANTRY_SEED=$RANDOM OMP_NUM_THREADS=1 expect_output "$1" "${command[@]}"
   [ ! -s ../links ] || fail "built again for $1"
 }
 gantry run -B../tools -I../late -L../late -DFLAG=0 main.c -ll >/dev/null
@@ -61,7 +61,7 @@ library ../new.a 2 && cat ../new.a >../late/libl.a
 gives '3 1 2 0'
 library ../early/libl.a 3
 gives '3 1 3 0'
-gives '3 1 3 1' -w -D FLAG=1 -I ../tools
+gives '3 1 3 1' -w -D FLAG=1 -I ../tools -fno-builtin -msse2
 CCC_OVERRIDE_OPTIONS='#+-UFLAG +-DFLAG=2' gives '3 1 3 2'
 
 # What depends on the time, or on a file that nothing names, is built each time.

@@ -58,7 +58,7 @@ for_README() {
   unset CPATH # The examples need the real headers.
   export HOME=$PWD/home
   export PATH=$HOME/.local/bin:$PATH
-  mkdir -p target/release dist small
+  mkdir -p target/release dist
   ln -s "$PREFIX/bin/gantry" target/release
   ln -s "$ROOT/examples" .
   take kernels.cu main.cpp main.f90 main.c libk.so:libkernels.so
@@ -192,7 +192,6 @@ for_pack() {
 }
 
 for_prune() {
-  mkdir small
   { echo '__device__ char table[200000] = {1};' && gpu_source a; } >a.cu
   gpu_object a.o a.cu --offload-arch=sm_80,sm_90 --no-cuda-include-ptx=all
   gpu_object c.o "$SHARED/c.cu" --offload-arch=sm_80,sm_90 --no-cuda-include-ptx=all

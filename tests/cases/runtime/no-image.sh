@@ -29,3 +29,9 @@ expect_output 1 grep -c 'target regions run on the host' said
 $CC main.o -o app
 GANTRY_DEVICES=nvidia expect_failure 'devices found: none' ./app
 expect_output '2 4' env GANTRY_DEVICES=amd,cpu ./app
+
+# What pruning has removed is not among them.
+echo '__global__ void k() {} int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize() != 0; }' >both.cu
+$CXX $CUDA --offload-arch=cpu,sm_90 --no-cuda-include-ptx=all both.cu -o both
+gantry prune --keep sm_90 --in-place both >/dev/null
+expect_failure 'its images: sm_90$' ./both

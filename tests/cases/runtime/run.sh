@@ -41,5 +41,24 @@ for option in '-###' --dry-run --print-graph; do
   expect_match main.c said
 done
 expect_failure 'no file to run' gantry run
+
+# A newcomer's mistakes.
+touch k.h
+expect_failure 'k.h is a header' gantry run k.h
+expect_failure "go after '--'" gantry run main.c 100
+echo '#include <hip/hip_runtime.h>
+__global__ void k(int *p) { *p = threadIdx.x; }
+int main(int count, char **) { printf("hip"); if (count > 1) k<<<1, 1>>>(0); return hipDeviceSynchronize(); }' | tee hip.cpp >hip.cu
+expect_output hip gantry run --offload-arch=cpu hip.cpp
+expect_output 139 status gantry run --offload-arch=cpu hip.cu -- crash
+expect_match 'help: GANTRY_CHECK=1' said
+expect_failure 'use -x hip' $CXX --offload-arch=cpu -c hip.cu
+echo '__device__ int f(); __global__ void k(int *p) { *p = f(); } int main() {}' >caller.cu
+echo '__device__ int f() { return 1; }' >callee.cu
+expect_failure 'compile both with -fgpu-rdc' gantry run --offload-arch=cpu caller.cu callee.cu
+expect_failure 'undefined device symbol' gantry run --offload-arch=cpu -fgpu-rdc caller.cu
+expect_no_match help failure.log
+echo '__global__ void a() {} __global__ void b() { a<<<1, 1>>>(); } int main() {}' >nested.cu
+expect_failure 'a kernel cannot launch another' gantry run --offload-arch=cpu nested.cu
 expect_absent a.out main
 expect_no_scratch

@@ -21,6 +21,21 @@ use crate::{Command, depfile, listed_directories};
 
 const FORMAT: &str = concat!("gantry footprint 2 ", env!("CARGO_PKG_VERSION"));
 
+/// Variables that no build reads: those that a shell sets, and how those of the runtimes start.
+const SHELLS_OWN: [&str; 3] = ["_", "OLDPWD", "SHLVL"];
+const PROGRAMS_OWN: [&str; 10] = [
+    "GANTRY_CHECK",
+    "GANTRY_CPU_",
+    "GANTRY_DEVICES",
+    "GANTRY_PROFILE",
+    "GANTRY_SEED",
+    "GANTRY_THREADS",
+    "GANTRY_TRACE",
+    "KMP_",
+    "LIBOMPTARGET_",
+    "OMP_",
+];
+
 /// How an archive starts whose members are other files.
 const THIN: &[u8] = b"!<thin>";
 
@@ -102,8 +117,10 @@ fn key(question: &[OsString]) -> Option<Hash> {
     let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok()?;
     let place = [std::env::current_exe().ok()?, std::env::current_dir().ok()?];
     let mut variables: Vec<_> = std::env::vars_os().collect();
-    // A shell sets these by itself.
-    variables.retain(|(name, _)| !["_", "OLDPWD", "SHLVL"].iter().any(|it| name == it));
+    variables.retain(|(name, _)| {
+        !SHELLS_OWN.iter().any(|it| name == it)
+            && !PROGRAMS_OWN.iter().any(|it| name.without_prefix(it).is_some())
+    });
     variables.sort();
     let all = format!("{boot:?} {place:?} {:?} {variables:?} {question:?}", Stamp::of(&place[0]));
     Some(Hasher::new_derive_key(FORMAT).update(all.as_bytes()).finalize())

@@ -28,6 +28,7 @@ impl Said {
                     is_new
                 }
                 Line::Tally => any_is_new,
+                Line::Other if passage.starts_with(b"gantry: note: ") => any_is_new,
                 _ => true,
             };
             news.extend_from_slice(if is_new { passage } else { b"" });
@@ -100,7 +101,8 @@ mod tests {
     fn a_source_gives_each_diagnostic_once() {
         let common = "a.h:1:2: warning: x\n    1 | puts(\"error: \");\na.h:3:1: note: error: y\n";
         let own = "k.cu:9:1: warning: z\n";
-        let first = format!("In file included from k.cu:1:\n{common}1 warning generated for a.\n");
+        let end = "1 warning generated for a.\ngantry: note: w\n";
+        let first = format!("In file included from k.cu:1:\n{common}{end}");
         let second = format!("In file included from k.cu:2:\n{common}{own}2 warnings generated.\n");
         let mut said = Said::default();
         let mut news = |source, text: &str| String::from_utf8(said.news(source, text.as_bytes()));

@@ -271,5 +271,7 @@ fn coordinates(number: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
 
 fn place(site: &Site) -> String {
     // SAFETY: it is a C string of the image.
-    unsafe { CStr::from_ptr(site.place) }.to_string_lossy().into_owned()
+    let place = unsafe { CStr::from_ptr(site.place) }.to_string_lossy();
+    // With no line, it is a function's name.
+    if place.starts_with('\'') { format!("{place} (-g gives the line)") } else { place.into() }
 }
