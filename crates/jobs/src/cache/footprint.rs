@@ -23,9 +23,10 @@ const FORMAT: &str = concat!("gantry footprint 2 ", env!("CARGO_PKG_VERSION"));
 
 /// Variables that no build reads: those that a shell sets, and how those of the runtimes start.
 const SHELLS_OWN: [&str; 3] = ["_", "OLDPWD", "SHLVL"];
-const PROGRAMS_OWN: [&str; 10] = [
+const PROGRAMS_OWN: [&str; 11] = [
     "GANTRY_CHECK",
-    "GANTRY_CPU_",
+    "GANTRY_CPU_DEVICES",
+    "GANTRY_CPU_LEVEL",
     "GANTRY_DEVICES",
     "GANTRY_PROFILE",
     "GANTRY_SEED",
