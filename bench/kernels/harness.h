@@ -22,8 +22,10 @@ inline unsigned blocks_for(unsigned count, unsigned block) { return (count + blo
 #endif
 
 // The size that makes GROWTH times the work, which goes as its `power`. It is a multiple of `unit`.
-inline int grown(int size, int power = 1, int unit = 1) {
-  return std::lround(size * std::pow(GROWTH, 1.0 / power) / unit) * unit;
+constexpr int grown(int size, int power = 1, int unit = 1) {
+  static_assert(GROWTH == 1 || GROWTH == 10);
+  const double roots[] = {10, 3.1623, 2.1544};
+  return int(size * (GROWTH == 1 ? 1 : roots[power - 1]) / unit + 0.5) * unit;
 }
 
 #define CHECK(call)                                             \
