@@ -113,6 +113,7 @@ impl Runner {
         let Graph { jobs, edges, mut products, aliases, .. } = graph;
         let (mut transcript, mut progress) = (Transcript::new(jobs.len()), Progress::new());
         let seats: Vec<Seat> = jobs.iter().map(|job| self.seat(job)).collect();
+        let are_tools: Vec<_> = jobs.iter().map(|job| job.command().is_some()).collect();
         let room = Room::new(&self.settings, jobs.len());
         let mut jobs: Vec<Option<Job>> = jobs.into_iter().map(Some).collect();
         let (mut running, mut done) = (Vec::<(usize, String)>::new(), 0);
@@ -134,13 +135,18 @@ impl Runner {
                     continue;
                 }
                 room.shrink_to(&taken);
-                spent.drain(..).for_each(|path| cleanup::remove(&path));
                 let Some((_, oldest_task)) = running.first() else { break };
-                let is_watching = progress.is_wanted() || room.jobserver.is_some();
-                let Ok((id, outcome)) =
-                    ended.recv_timeout(if is_watching { TICK } else { Duration::MAX })
-                else {
-                    if !taken.contains(&Seat::Terminal) {
+                // Spent files go one at a time while tools run, so that no job waits for that.
+                let can_tidy = !spent.is_empty() && running.iter().all(|it| are_tools[it.0]);
+                let patience = match progress.is_wanted() || room.jobserver.is_some() {
+                    _ if can_tidy => Duration::ZERO,
+                    true => TICK,
+                    false => Duration::MAX,
+                };
+                let Ok((id, outcome)) = ended.recv_timeout(patience) else {
+                    if let Some(path) = spent.pop_if(|_| can_tidy) {
+                        cleanup::remove(&path);
+                    } else if !taken.contains(&Seat::Terminal) {
                         progress.show(done, seats.len(), oldest_task);
                     }
                     continue;
@@ -159,6 +165,7 @@ impl Runner {
                 );
             }
         });
+        spent.iter().for_each(|path| cleanup::remove(path));
         transcript.finish()
     }
 
