@@ -164,8 +164,8 @@ impl Emitter<'_> {
             .collect();
         let settle = |&(test, result): &_| (test, (Shape::UNIFORM, context.bool(result)));
         given.extend(facts.settled.iter().map(settle));
-        if has_cuts && lanes > 1 {
-            ahead::fetch(builder, region, cfg, &self.given(region));
+        if lanes > 1 {
+            ahead::fetch(builder, region, cfg, &self.given(region), has_cuts);
         }
         widen(builder, Job { cfg, lanes, given, exact: facts.exact.clone(), root: self.root });
         builder.locate(self.root);
