@@ -20,7 +20,7 @@
 //! | [`regions`] | Copies each region into a function that runs it for one thread |
 //! | [`bound`] | Finds a guard such as `t < s`, at which the loop can stop |
 //! | [`interior`] | Finds a test by which a whole block can skip guards such as `i < n`, or most of it `t >= s` |
-//! | [`ahead`] | Prefetches the next block's data |
+//! | [`ahead`] | Prefetches the data of later rounds and blocks |
 //! | [`widen`] | Writes a region for a vector of threads, with a mask where they diverge |
 //! | [`block`] | Puts the loops around that, and goes from region to region |
 
